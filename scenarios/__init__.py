@@ -1,0 +1,1 @@
+"""The invented world, and the experiments on it."""

@@ -1,0 +1,1 @@
+"""The ensemble, its vote and its training. Nothing here knows of Flower."""
