@@ -1,0 +1,179 @@
+"""What labels.csv, truth.csv and SigMF annotations say about each snapshot."""
+
+import os
+import unicodedata
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from math import inf
+from pathlib import Path
+from typing import TypeVar
+
+from common.classes import INTERFERENCE, UNKNOWN, suggestion
+from common.errors import InputError
+from station.recordings import Recording, Snapshot, StationSettings
+from station.table import Row, read_table
+
+Value = TypeVar("Value")
+SPLITS = ("train", "test")
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """What one row or annotation says about a run of snapshots."""
+
+    source: str  # Where it says so, for messages.
+    recording: Recording
+    snapshots: range
+    label: str | None
+    split: str | None = None
+    jnr_db: float | None = None
+
+
+class Catalogue:
+    """A station's recordings, under the names that a table may call them. One that failed to open is None."""
+
+    def __init__(self, recordings: dict[Path, Recording | None]) -> None:
+        self._exact = {_plain(path): recording for path, recording in recordings.items()}
+        self._recordings = recordings
+
+    @cached_property
+    def _loose(self) -> dict[str, list[Path]]:
+        """Paths without regard to letter case or extension, and the data files of pairs."""
+        names = defaultdict(list)
+        for path, recording in self._recordings.items():
+            for name in {path, path.with_suffix(""), recording.data_path if recording else path}:
+                names[_plain(name).casefold()].append(path)
+        return names
+
+    def find(self, folder: Path, name: str) -> Recording | None:
+        if not name:
+            raise ValueError("the file is not named: fill it in, or remove the row")
+        wanted = _plain(folder / name.replace("\\", "/"))
+        if wanted in self._exact:
+            return self._exact[wanted]
+        match self._loose.get(wanted.casefold(), []):
+            case [path]:
+                return self._recordings[path]
+            case [one, other, *_]:
+                raise ValueError(f"'{name}' could be {one.name} or {other.name}: write the name in full")
+        raise ValueError(f"there is no recording '{name}': give its path from {folder}")
+
+
+def _plain(path: Path) -> str:
+    return unicodedata.normalize("NFC", os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
+
+
+def parse_label(text: str, settings: StationSettings) -> str | None:
+    """The label that `text` stands for, or None for no label. Raises ValueError for an unknown one."""
+    word = text.strip().lower()
+    label = settings.label_map.get(word, word)
+    if label and label not in settings.labels:
+        raise ValueError(_unknown_label(label, settings.labels))
+    return label or None
+
+
+@lru_cache(maxsize=64)
+def _unknown_label(word: str, labels: tuple[str, ...]) -> str:
+    if word == UNKNOWN:
+        return f"'{UNKNOWN}' is not a label: write '{INTERFERENCE}' for a jammer of unknown type, or leave it empty"
+    return f"unknown label '{word}' (not in label_map or new_classes of station.toml): {suggestion(word, labels)}"
+
+
+def table_spans(
+    path: Path, extra: str, catalogue: Catalogue, settings: StationSettings, problems: list[str]
+) -> Iterator[Span]:
+    """The good rows of a table whose own column is `extra`, split or jnr_db. The bad ones go to `problems`."""
+    try:
+        for row in read_table(path, ("file", "label"), ("start_s", "end_s", extra)):
+            source = f"{path}, row {row.line}"
+            try:
+                label, split, jnr_db = _values(row, extra, settings)
+                start_s, end_s = row.number("start_s"), row.number("end_s")
+                if recording := catalogue.find(path.parent, row.text("file")):
+                    yield Span(source, recording, _covered(recording, start_s, end_s), label, split, jnr_db)
+            except ValueError as error:
+                problems.append(f"{source}: {error}")
+    except InputError as error:
+        problems.append(str(error))
+
+
+def _values(row: Row, extra: str, settings: StationSettings) -> tuple[str | None, str | None, float | None]:
+    if row.surplus:
+        raise ValueError("more values than columns: put quotation marks around any value with a comma in it")
+    split = row.text("split").lower() if extra == "split" else ""
+    if split and split not in SPLITS:
+        raise ValueError(f"unknown split '{split}': {suggestion(split, SPLITS)}")
+    return parse_label(row.text("label"), settings), split or None, row.number(extra) if extra == "jnr_db" else None
+
+
+def annotation_spans(recording: Recording, settings: StationSettings, notes: list[str]) -> Iterator[Span]:
+    """The annotations that carry a class name. The others are remarks, and go to `notes`."""
+    passed_over = {}
+    for annotation in recording.annotations:
+        source = f"{recording.path}, annotation at {annotation.start_s:.9g} s"
+        try:
+            label = parse_label(annotation.text, settings)
+            yield Span(source, recording, _covered(recording, annotation.start_s, annotation.end_s), label)
+        except ValueError as error:
+            passed_over.setdefault(annotation.text, f"{source} is not used: {error}")
+    notes += passed_over.values()
+
+
+def _covered(recording: Recording, start_s: float | None, end_s: float | None) -> range:
+    """The snapshots whose middle lies in [start_s, end_s)."""
+    snapshots = recording.snapshots
+    if start_s is None and end_s is None:
+        return range(len(snapshots))
+    start_s, end_s = start_s or 0.0, inf if end_s is None else end_s
+    if not 0 <= start_s < end_s:
+        raise ValueError(f"{start_s:.9g} to {end_s:.9g} s is not a span: it needs 0 <= start_s < end_s")
+    first = stop = bisect_left(snapshots, start_s, key=_middle_s)
+    # Most spans are short, so look near the start before searching the rest.
+    near = min(first + 2, len(snapshots))
+    if (stop := bisect_left(snapshots, end_s, first, near, key=_middle_s)) == near:
+        stop = bisect_left(snapshots, end_s, near, key=_middle_s)
+    if first == stop:
+        last = snapshots[-1]
+        raise ValueError(
+            f"{start_s:.9g} to {end_s:.9g} s covers the middle of no snapshot of {recording.path.name}, whose "
+            f"snapshots last {last.duration_s:.9g} s and end at {last.start_s + last.duration_s:.9g} s: mend the times"
+        )
+    return range(first, stop)
+
+
+def _middle_s(snapshot: Snapshot) -> float:
+    return round(snapshot.start_s + snapshot.duration_s / 2, 12)
+
+
+def by_recording(spans: Iterable[Span]) -> defaultdict[Recording, list[Span]]:
+    grouped = defaultdict(list)
+    for span in spans:
+        grouped[span.recording].append(span)
+    return grouped
+
+
+def paint(
+    count: int, spans: Sequence[Span], value: Callable[[Span], Value | None], problems: list[str]
+) -> list[Value | None]:
+    """The `value` of each of a recording's `count` snapshots. Spans that disagree go to `problems`.
+
+    One sweep in order of start writes each snapshot once, however much the spans overlap.
+    """
+    painted: list[Value | None] = [None] * count
+    furthest = None
+    for span in sorted((span for span in spans if value(span) is not None), key=lambda span: span.snapshots.start):
+        start, stop = span.snapshots.start, span.snapshots.stop
+        if furthest and start < furthest.snapshots.stop:
+            if value(span) != value(furthest):
+                problems.append(
+                    f"{span.source}: '{value(span)}' contradicts '{value(furthest)}' ({furthest.source}) for "
+                    f"{span.recording.path.name} at {span.recording.snapshots[start].start_s:.9g} s: keep one of them"
+                )
+            start = furthest.snapshots.stop
+        if start < stop:
+            painted[start:stop] = [value(span)] * (stop - start)
+            furthest = span
+    return painted

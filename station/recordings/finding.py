@@ -1,0 +1,60 @@
+"""Which files of a folder are recordings. Whatever might be one counts, so that opening it can complain."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from common.errors import InputError
+from station.recordings.sigmf import DATA, META, dataset_name
+
+_OTHER_SUFFIXES = {
+    *(".md", ".rst", ".txt", ".pdf", ".html", ".doc", ".docx", ".odt", ".log", ".bib", ".cff"),
+    *(".csv", ".tsv", ".xls", ".xlsx", ".ods", ".toml", ".json", ".jsonl", ".yaml", ".yml", ".xml", ".ini", ".cfg"),
+    *(".png", ".jpg", ".jpeg", ".gif", ".svg", ".bmp", ".tif", ".tiff", ".webp"),
+    *(".py", ".pyc", ".ipynb", ".sh", ".m", ".grc", ".conf", ".md5", ".sha256", ".sigmf-collection"),
+}
+_OTHER_NAMES = {
+    *("readme", "license", "licence", "copying", "notice", "authors", "changelog", "makefile"),
+    *("md5sums", "sha256sums", "thumbs.db"),
+}
+
+
+def find_recordings(path: Path) -> list[Path]:
+    """The file `path`, or the recordings at any depth in the folder `path`, sorted."""
+    if not path.is_dir():
+        if not (path.exists() or path.with_name(path.name + META).exists()):
+            raise InputError(f"{path}: no such file or folder")
+        return [path]
+    if not (found := recordings_among(list(walk(path)))):
+        raise InputError(f"{path}: holds no recordings: add SigMF, raw IQ, WAV, SBF or .npy files")
+    return found
+
+
+def recordings_among(files: list[Path]) -> list[Path]:
+    """The `files` that are neither documents nor the samples of a SigMF pair."""
+    present = set(files)
+    paired = set()
+    for meta in (file for file in files if file.suffix == META):
+        data = meta.with_suffix(DATA)
+        paired.add(data if data in present else meta.with_name(dataset_name(meta) or data.name))
+    return [
+        file
+        for file in files
+        if file not in paired and file.suffix.lower() not in _OTHER_SUFFIXES and file.name.lower() not in _OTHER_NAMES
+    ]
+
+
+def walk(folder: Path, seen: set[Path] | None = None) -> Iterator[Path]:
+    """Every file that is not hidden, sorted. Links are followed, and no folder is entered twice."""
+    seen = set() if seen is None else seen
+    if folder.resolve() in seen:
+        return
+    seen.add(folder.resolve())
+    try:
+        with os.scandir(folder) as scan:
+            children = sorted((child.name, child.is_dir()) for child in scan)
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from None
+    for name, is_folder in children:
+        if not name.startswith(".") and name not in ("__MACOSX", "lost+found"):
+            yield from walk(folder / name, seen) if is_folder else [folder / name]

@@ -1,0 +1,82 @@
+"""What every recording offers, whatever its format."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from common.errors import InputError
+
+Kind = Literal["iq", "spectrogram"]
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """The part of a recording that gets one answer."""
+
+    index: int  # Its place in `Recording.snapshots`.
+    start_s: float
+    duration_s: float
+    sample_rate_hz: float | None  # Of the array that `Recording.read` returns.
+    receiver: str  # Snapshots with the same key share one noise floor.
+    gps_time_s: float | None = None  # Since the GPS epoch, where the file says.
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    """A stretch that the file itself puts a name to."""
+
+    text: str
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class Recording(ABC):
+    """A description of where the data lies. It holds neither samples nor an open file."""
+
+    kind: ClassVar[Kind]
+    path: Path
+    data_path: Path
+    format: str
+    samples: int  # Of one channel; for spectrograms, the number of values.
+    sample_rate_hz: float | None  # As recorded: twice a snapshot's, for real samples.
+    center_hz: float | None
+    annotations: tuple[Annotation, ...] = ()
+    notes: tuple[str, ...] = ()  # What was passed over or put right on opening.
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (self.path,) if self.data_path == self.path else (self.path, self.data_path)
+
+    @property
+    @abstractmethod
+    def snapshots(self) -> Sequence[Snapshot]:
+        """In order of time. Raises InputError if the recording is too short to hold one."""
+
+    @abstractmethod
+    def read(self, snapshot: Snapshot) -> np.ndarray:
+        """Complex64 baseband (samples,), or float32 linear power (frequencies, times), lowest frequency first."""
+
+
+def receiver_key(sample_rate_hz: float | None, center_hz: float | None, *details: str | None) -> str:
+    """Such as '60 MS/s, 1584 MHz, antenna 1'."""
+    rate = f"{sample_rate_hz / 1e6:.9g} MS/s" if sample_rate_hz else None
+    center = f"{center_hz / 1e6:.9g} MHz" if center_hz else None
+    return ", ".join(filter(None, [rate, center, *details]))
+
+
+def read_bytes(path: Path, start: int, count: int) -> np.ndarray:
+    """Exactly `count` bytes, as uint8. Unlike a memory map, this leaves nothing resident."""
+    try:
+        with path.open("rb") as file:
+            file.seek(start)
+            stored = file.read(count)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if len(stored) < count:
+        raise InputError(f"{path}: the file is cut: it ends before byte {start + count:,}; copy it again")
+    return np.frombuffer(stored, np.uint8)

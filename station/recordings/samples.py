@@ -1,0 +1,81 @@
+"""From stored numbers to complex baseband."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+MAX_MAGNITUDE = 1e12  # Beyond this, power overflows float32; such values are bytes read in the wrong format.
+
+
+@dataclass(frozen=True, slots=True)
+class Datatype:
+    """How one sample is stored, under SigMF's name for it."""
+
+    name: str
+    number: np.dtype
+    number_bytes: int  # Below `number.itemsize` for 24-bit integers, which NumPy lacks.
+    real: bool
+    q_first: bool = False
+
+    @property
+    def sample_bytes(self) -> int:
+        return self.number_bytes * (1 if self.real else 2)
+
+
+DATATYPES = {
+    name: Datatype(name, np.dtype(f"{order}{kind}{bits // 8}"), bits // 8, real=field == "r")
+    for field in "cr"
+    for kind, widths in {"i": (8, 16, 32), "u": (8, 16, 32), "f": (32, 64)}.items()
+    for bits in widths
+    for order, ending in ({"<": "_le", ">": "_be"} if bits > 8 else {"|": ""}).items()
+    for name in [f"{field}{kind}{bits}{ending}"]
+}
+
+
+def decode(stored: np.ndarray, datatype: Datatype) -> np.ndarray:
+    """Bytes (samples, sample_bytes) as float32 or complex64 (samples,), integers scaled to +-1.
+
+    Raises ValueError, with the end of a sentence about the samples, if they cannot be a signal.
+    """
+    if datatype.number_bytes == 3:
+        stored = np.pad(stored.reshape(-1, 3), [(0, 0), (1, 0)])
+    numbers = np.ascontiguousarray(stored).reshape(-1).view(datatype.number)
+    check_numbers(numbers, MAX_MAGNITUDE)
+    if datatype.q_first:
+        numbers = numbers.reshape(-1, 2)[:, ::-1].reshape(-1)
+    values = numbers.astype(np.float32)
+    if numbers.dtype.kind != "f":
+        values *= 2.0 ** (1 - 8 * numbers.itemsize)
+    if numbers.dtype.kind == "u":
+        values -= 1
+    return values if datatype.real else values.view(np.complex64)
+
+
+def check_numbers(numbers: np.ndarray, limit: float) -> None:
+    """Raise ValueError unless `numbers` are finite, at most `limit` in size, and not all alike."""
+    low, high = float(numbers.min()), float(numbers.max())
+    if not np.isfinite([low, high]).all():
+        raise ValueError("hold NaN or infinite values: check the format, or remove the damaged part")
+    if low == high:
+        raise ValueError(f"are all {f'{low:g}' if low else 'zero'}: the recorder got no signal, so remove that part")
+    if max(-low, high) > limit:
+        raise ValueError(f"reach {max(low, high, key=abs):.3g}, past the limit of {limit:g}: check the format")
+
+
+def baseband(samples: np.ndarray, sample_rate_hz: float, if_hz: float) -> np.ndarray:
+    """Mix `if_hz` down to 0 Hz; real samples become half as many complex ones.
+
+    The band is rotated, not cut, so an IF away from its middle loses nothing and leaves no dead bins.
+    """
+    if not np.iscomplexobj(samples):
+        inverted = if_hz % sample_rate_hz > sample_rate_hz / 2  # Every second Nyquist zone is mirrored.
+        half = len(samples) // 2
+        samples = np.fft.ifft(np.fft.rfft(samples[: 2 * half])[:half])
+        samples, sample_rate_hz = samples.conj() if inverted else samples, sample_rate_hz / 2
+    return samples * _oscillator(len(samples), -if_hz / sample_rate_hz) if if_hz else samples
+
+
+@lru_cache(maxsize=4)
+def _oscillator(length: int, cycles_per_sample: float) -> np.ndarray:
+    return np.exp(2j * np.pi * cycles_per_sample * np.arange(length)).astype(np.complex64)
