@@ -12,6 +12,7 @@ from station.recordings.facts import SPECTROGRAM_DB
 from station.table import read_text
 
 CONTROLLED = "controlled-low-frequency"
+DEFAULT_SPLIT_LIST = "jammer/subjammer_dep"
 _SPLITS_FOLDER = "info/splits"
 
 
@@ -65,7 +66,7 @@ def read_lists(folder: Path, settings: StationSettings, problems: list[str], not
     """The training list, then the test list, of `settings.dataset`. Its `label_map` may rename class numbers."""
     name = str(settings.dataset)
     labels = {str(number): label for number, label in enumerate(dataset_named(name, folder).labels)}
-    labels |= settings.label_map
+    labels |= {word: label for word, label in settings.label_map.items() if word.isdigit()}
     listed = []
     left_out: Counter[str] = Counter()
     for split, path in zip(SPLITS, _list_files(folder, name, settings.split_list), strict=True):
@@ -84,7 +85,7 @@ def read_lists(folder: Path, settings: StationSettings, problems: list[str], not
             else:
                 listed.append(Listed(source, folder / relative, labels[number] or None, split))
     notes += (
-        f"{folder}: {count:,} snapshots of class {number} are left out, as in the paper; label_map can name them"
+        f"{folder}: class {number} is left out, as in the paper ({count:,} listed): label_map can bring it in"
         for number, count in sorted(left_out.items())
     )
     return listed
@@ -100,8 +101,7 @@ def _list_files(folder: Path, name: str, split_list: str | None) -> list[Path]:
     }
     if not found:
         raise InputError(f"{folder}: has no {_SPLITS_FOLDER}/GROUP/train_SUFFIX.txt: name the folder that holds info/")
-    if split_list is None and len(found) > 1:
-        raise InputError(f"{folder}: has several split lists: set split_list to one of {', '.join(found)}")
-    if split_list is not None and split_list not in found:
-        raise InputError(f"{folder}: unknown split_list '{split_list}': {suggestion(split_list, found)}")
-    return found[split_list or next(iter(found))]
+    split_list = split_list or (next(iter(found)) if len(found) == 1 else DEFAULT_SPLIT_LIST)
+    if split_list not in found:
+        raise InputError(f"{folder}: has no split list '{split_list}': set split_list to one of {', '.join(found)}")
+    return found[split_list]

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 LABELS_FILE, TRUTH_FILE = "labels.csv", "truth.csv"
 MAX_ENTRIES = 5_000_000
-MAX_LINES_SHOWN = 50
+MAX_LINES_SHOWN = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ def read_station(folder: Path, dataset: str | None = None, split_list: str | Non
     """Open every recording and place every label, or raise one InputError that lists what is wrong."""
     found = survey(folder, Facts(), dataset, split_list)
     refuse(folder, found.problems)
-    for note in capped(found.notes):
+    for note in _capped(found.notes, MAX_LINES_SHOWN):
         log.warning("%s", note)
     return found.station
 
@@ -141,6 +141,8 @@ def _read_dataset(
         for line in listed
         if (recording := opened[line.path])
     ]
+    if unused := sum(file.suffix == ".npy" and file not in opened for file in walk(folder)):
+        notes.append(f"{folder}: {unused:,} .npy files in all are not used, being unlisted or of a class left out")
     return list(filter(None, opened.values())), spans
 
 
@@ -164,14 +166,14 @@ def _entries(recording: Recording, spans: list[Span], problems: list[str]) -> li
     return [Entry(recording, snapshots[i], labels[i], splits[i] == "test") for i in range(len(snapshots))]
 
 
-def refuse(folder: Path, problems: Sequence[str]) -> None:
+def refuse(folder: Path, problems: Sequence[str], most: int = MAX_LINES_SHOWN) -> None:
     """Raise one InputError for all `problems`, if there are any."""
     if len(problems) == 1:
         raise InputError(problems[0])
     if problems:
-        raise InputError("\n  ".join([f"{folder} has {len(problems):,} problems:", *capped(problems)]))
+        raise InputError("\n  ".join([f"{folder} has {len(problems):,} problems:", *_capped(problems, most)]))
 
 
-def capped(lines: Sequence[str]) -> list[str]:
-    more = len(lines) - MAX_LINES_SHOWN
-    return [*lines[:MAX_LINES_SHOWN], *[f"and {more:,} more: 'jamwatch inspect --json' lists them all"] * (more > 0)]
+def _capped(lines: Sequence[str], most: int) -> Sequence[str]:
+    rest = f"and {len(lines) - most:,} more: 'jamwatch inspect' lists them all"
+    return lines if len(lines) <= most else [*lines[:most], rest]

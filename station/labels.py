@@ -89,29 +89,46 @@ def table_spans(
     try:
         for row in read_table(path, ("file", "label"), ("start_s", "end_s", extra)):
             source = f"{path}, row {row.line}"
-            try:
-                label, split, jnr_db = _values(row, extra, settings)
-                start_s, end_s = row.number("start_s"), row.number("end_s")
-                if recording := catalogue.find(path.parent, row.text("file")):
-                    yield Span(source, recording, _covered(recording, start_s, end_s), label, split, jnr_db)
-            except ValueError as error:
-                problems.append(f"{source}: {error}")
+            span, faults = _row_span(row, source, path.parent, catalogue, settings)
+            problems += (f"{source}: {fault}" for fault in faults)
+            if span and not faults:
+                yield span
     except InputError as error:
         problems.append(str(error))
 
 
-def _values(row: Row, extra: str, settings: StationSettings) -> tuple[str | None, str | None, float | None]:
+def _row_span(
+    row: Row, source: str, folder: Path, catalogue: Catalogue, settings: StationSettings
+) -> tuple[Span | None, list[ValueError]]:
+    """What a row says, and every fault in it."""
     if row.surplus:
-        raise ValueError("more values than columns: put quotation marks around any value with a comma in it")
-    split = row.text("split").lower() if extra == "split" else ""
-    if split and split not in SPLITS:
-        raise ValueError(f"unknown split '{split}': {suggestion(split, SPLITS)}")
-    return parse_label(row.text("label"), settings), split or None, row.number(extra) if extra == "jnr_db" else None
+        return None, [ValueError("more values than columns: put quotation marks around any value with a comma in it")]
+    faults = []
+
+    def checked(parse: Callable[..., Value], *arguments: object) -> Value | None:
+        try:
+            return parse(*arguments)
+        except ValueError as fault:
+            faults.append(fault)
+            return None
+
+    label = checked(parse_label, row.text("label"), settings)
+    split = checked(_parse_split, row.text("split"))
+    start_s, end_s, jnr_db = (checked(row.number, column) for column in ("start_s", "end_s", "jnr_db"))
+    recording = checked(catalogue.find, folder, row.text("file"))
+    snapshots = checked(_covered, recording, start_s, end_s) if recording else None
+    return Span(source, recording, snapshots, label, split, jnr_db) if recording and snapshots else None, faults
+
+
+def _parse_split(text: str) -> str | None:
+    if text and text.lower() not in SPLITS:
+        raise ValueError(f"unknown split '{text}': {suggestion(text.lower(), SPLITS)}")
+    return text.lower() or None
 
 
 def annotation_spans(recording: Recording, settings: StationSettings, notes: list[str]) -> Iterator[Span]:
     """The annotations that carry a class name. The others are remarks, and go to `notes`."""
-    passed_over = {}
+    passed_over: dict[str, str] = {}
     for annotation in recording.annotations:
         source = f"{recording.path}, annotation at {annotation.start_s:.9g} s"
         try:
@@ -130,7 +147,7 @@ def _covered(recording: Recording, start_s: float | None, end_s: float | None) -
     start_s, end_s = start_s or 0.0, inf if end_s is None else end_s
     if not 0 <= start_s < end_s:
         raise ValueError(f"{start_s:.9g} to {end_s:.9g} s is not a span: it needs 0 <= start_s < end_s")
-    first = stop = bisect_left(snapshots, start_s, key=_middle_s)
+    first = bisect_left(snapshots, start_s, key=_middle_s)
     # Most spans are short, so look near the start before searching the rest.
     near = min(first + 2, len(snapshots))
     if (stop := bisect_left(snapshots, end_s, first, near, key=_middle_s)) == near:

@@ -5,13 +5,13 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from common.errors import InputError
 
 MAX_TABLE_BYTES = 2**28
-MAX_TITLE_ROWS = 20
+MAX_TITLE_ROWS = 50
 _NUMBER = re.compile(r"[+-]?(\d{1,20}([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,2})?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -19,7 +19,7 @@ _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 @dataclass(frozen=True, slots=True)
 class Row:
     line: int
-    cells: dict[str, str]  # Stripped, under lower-case column names.
+    cells: dict[str, str]  # Stripped, and only of the columns asked for.
     surplus: bool  # Whether it has values past the last column.
     delimiter: str
 
@@ -42,7 +42,7 @@ class Row:
 def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
-            raise InputError(f"{path}: past the limit of {MAX_TABLE_BYTES >> 20} MiB: split it between subfolders")
+            raise InputError(f"{path}: past the limit of {MAX_TABLE_BYTES >> 20} MiB: split the station")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
@@ -53,29 +53,44 @@ def read_text(path: Path) -> str:
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str]) -> Iterator[Row]:
     """The rows with something in them, below the first row that names the `required` columns."""
     text = read_text(path)
+    top = list(islice(io.StringIO(text), MAX_TITLE_ROWS + 1))
     for delimiter in ",;\t|":
-        rows = _rows(path, text, delimiter)
-        for _, cells in islice(rows, MAX_TITLE_ROWS + 1):
-            columns = [_column(cell) for cell in cells]
+        for line, heading in enumerate(top, 1):
+            columns = [_column(cell) for cell in heading.split(delimiter)]
             if set(required) <= set(columns):
-                if twice := [name for name in (*required, *optional) if columns.count(name) > 1]:
-                    raise InputError(f"{path}: there are two '{twice[0]}' columns: remove or rename one")
-                return (
-                    Row(line, dict(zip(columns, cells, strict=False)), any(cells[len(columns) :]), delimiter)
-                    for line, cells in rows
-                    if list(map(_column, cells)) != columns  # Joined files repeat their header.
-                )
+                return _rows(path, text, line, delimiter, (*required, *optional))
     raise InputError(f"{path}: no header row names the columns: begin the file with '{','.join(required)}'")
 
 
-def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+def _rows(path: Path, text: str, header_line: int, delimiter: str, wanted: Sequence[str]) -> Iterator[Row]:
+    # A quotation mark left open would swallow the rows after it; it shows as a last row that is not this empty one.
+    lines = chain(islice(io.StringIO(text), header_line - 1, None), ["\n"])
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = header_line
     try:
+        cells = headings = [cell.strip() for cell in next(reader)]
+        places = _places(path, [_column(heading) for heading in headings], wanted)
         for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
-                yield reader.line_num, cells
+            line += 1
+            values = [cell.strip() for cell in cells]
+            if any(values) and values != headings:  # Joined files repeat their header.
+                named = {name: values[place] for name, place in places.items() if place < len(values)}
+                yield Row(line, named, any(values[len(headings) :]), delimiter)
     except csv.Error as error:
-        raise InputError(f"{path}, row {reader.line_num}: {error}: look for a quotation mark left open") from None
+        raise InputError(f"{path}, row {line + 1}: {error}: look for a quotation mark left open") from None
+    if cells:
+        raise InputError(f"{path}, row {line}: a quotation mark is left open: close it")
+
+
+def _places(path: Path, columns: list[str], wanted: Sequence[str]) -> dict[str, int]:
+    """Where the `wanted` columns are. Ignoring 'start' or 'start_ms' would put its row's label on a whole file."""
+    for name in wanted:
+        if columns.count(name) > 1:
+            raise InputError(f"{path}: there are two '{name}' columns: remove or rename one")
+        near = re.compile(name.removesuffix("_s") + "_?(s|sec|secs|seconds|ms|us|sample|time|time_s)?")
+        if name.endswith("_s") and name not in columns and (column := next(filter(near.fullmatch, columns), None)):
+            raise InputError(f"{path}: rename '{column}' to '{name}', in seconds into the file, or to 'remark'")
+    return {name: columns.index(name) for name in wanted if name in columns}
 
 
 def _column(heading: str) -> str:

@@ -34,7 +34,7 @@ _HOW_TO_STATE = {
     "format": "the format is not stated: give --format (ci8, cu8, ci16_le, cf32_le, ri8, spectrogram-db, ...)",
     "sample_rate_hz": "the sample rate is not stated: give --sample-rate in hertz",
     "if_hz": "the samples are real, and their intermediate frequency (IF) is not stated: give --if in hertz",
-    "channel": "there are several channels, and none is chosen: give --channel, counted from 0",
+    "channel": "there are several channels, and none is chosen: give --channel (from 0)",
 }
 
 Word = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
@@ -66,7 +66,7 @@ class Facts(Strict):
 class StationSettings(Facts):
     """A station.toml."""
 
-    label_map: dict[Word, Word] = {}
+    label_map: dict[Word, Word] = Field(default_factory=dict)
     new_classes: tuple[Word, ...] = ()
     dataset: Word | None = None
     split_list: str | None = None
@@ -106,5 +106,5 @@ def facts_in_name(path: Path) -> Facts:
 
 def missing(path: Path, *keys: str) -> InputError:
     """The refusal of a file for want of the facts `keys`."""
-    wants = (f"{_HOW_TO_STATE[key]}, or {key} in a {SETTINGS_FILE} beside it" for key in keys)
-    return InputError(f"{path}: {'; '.join(wants)}")
+    wants = "; ".join(_HOW_TO_STATE[key] for key in keys)
+    return InputError(f"{path}: {wants}; or set {' and '.join(keys)} in a {SETTINGS_FILE} beside it")

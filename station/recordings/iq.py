@@ -11,14 +11,22 @@ import numpy as np
 
 from common.errors import InputError
 from station.recordings.facts import Facts, missing
-from station.recordings.recording import Annotation, Kind, Recording, Snapshot, read_bytes, receiver_key
+from station.recordings.recording import (
+    BYTES_PER_READ,
+    Annotation,
+    Checksum,
+    Kind,
+    Recording,
+    Snapshot,
+    read_bytes,
+    receiver_key,
+)
 from station.recordings.samples import Datatype, baseband, decode
 
 MIN_SNAPSHOT_SAMPLES = 2_000
 MAX_SNAPSHOT_SAMPLES = 2**22
 MAX_CHANNELS = 64
 MAX_CAPTURES = 4_000_000
-_BYTES_PER_READ = 2**24
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +64,7 @@ class Capture:
     first_byte: int
     samples: int
     gps_time_s: float | None = None
+    planar: bool = False  # All of I, then all of Q.
 
     @property
     def duration_s(self) -> float:
@@ -126,19 +135,28 @@ class IqRecording(Recording):
 
     def read_capture(self, number: int, first_sample: int, count: int) -> np.ndarray:
         """Complex64 baseband from `count` recorded samples of capture `number`."""
-        stream = self.captures[number].stream
-        first_byte = self.captures[number].first_byte + first_sample * stream.frame_bytes
+        capture = self.captures[number]
+        stream = capture.stream
+        stored = (_read_planes if capture.planar else _read_channel)(self.data_path, capture, first_sample, count)
         try:
-            samples = decode(_read_channel(self.data_path, stream, first_byte, count), stream.datatype)
+            samples = decode(stored, stream.datatype)
         except ValueError as error:
             start_s = self.cuts.starts_s[number] + first_sample / stream.sample_rate_hz
             raise InputError(f"{self.path}: the samples at {start_s:.9g} s {error}") from None
         return baseband(samples, stream.sample_rate_hz, stream.if_hz)
 
 
-def _read_channel(path: Path, stream: Stream, first_byte: int, count: int) -> np.ndarray:
+def _read_planes(path: Path, capture: Capture, first_sample: int, count: int) -> np.ndarray:
+    size = capture.stream.datatype.number_bytes
+    starts = (capture.first_byte + (plane + first_sample) * size for plane in (0, capture.samples))
+    return np.hstack([read_bytes(path, start, count * size).reshape(count, size) for start in starts])
+
+
+def _read_channel(path: Path, capture: Capture, first_sample: int, count: int) -> np.ndarray:
     """Bytes (count, sample_bytes), read in pieces so that the other channels are never all in memory."""
-    step = _BYTES_PER_READ // stream.frame_bytes
+    stream = capture.stream
+    first_byte = capture.first_byte + first_sample * stream.frame_bytes
+    step = BYTES_PER_READ // stream.frame_bytes
     pieces = [
         read_bytes(path, first_byte + done * stream.frame_bytes, min(step, count - done) * stream.frame_bytes)
         .reshape(-1, stream.channels, stream.datatype.sample_bytes)[:, stream.channel]
@@ -160,8 +178,8 @@ def describe_stream(
 ) -> Stream:
     """Join what a header says, given as keywords, with the `facts` that fill its gaps."""
     sample_rate_hz, center_hz = sample_rate_hz or facts.sample_rate_hz, center_hz or facts.center_hz
-    # An IF stated along with a real format is not meant for a complex file in the same folder, nor the reverse.
-    if_hz = facts.if_hz if (facts.format or datatype.name)[0] == datatype.name[0] else None
+    # An IF stated along with a real format is not meant for a complex file in the same folder.
+    if_hz = None if (facts.format or "").startswith("r") and not datatype.real else facts.if_hz
     channel = facts.channel if channels > 1 else 0
     needed = {"sample_rate_hz": sample_rate_hz, "if_hz": if_hz if datatype.real else 0, "channel": channel}
     if sample_rate_hz is None or channel is None or needed["if_hz"] is None:
@@ -201,6 +219,7 @@ def iq_recording(
     *,
     data_path: Path | None = None,
     annotations: Iterable[Annotation] = (),
+    checksums: Iterable[Checksum] = (),
     notes: Iterable[str] = (),
 ) -> IqRecording:
     cuts = Snapshots(captures)
@@ -214,6 +233,7 @@ def iq_recording(
         sample_rate_hz=captures[0].stream.sample_rate_hz,
         center_hz=captures[0].stream.center_hz,
         annotations=tuple(annotations),
+        checksums=tuple(checksums),
         notes=tuple(notes),
         cuts=cuts,
     )

@@ -14,13 +14,14 @@ from numpy.lib import format as npy
 from common.errors import InputError
 from station.recordings.facts import SPECTROGRAM_DB, Facts, missing
 from station.recordings.files import checked_size
-from station.recordings.iq import MAX_CAPTURES, Capture, IqRecording, describe_stream, iq_recording
+from station.recordings.iq import MAX_CAPTURES, Capture, IqRecording, count_samples, describe_stream, iq_recording
 from station.recordings.recording import Kind, Recording, Snapshot, read_bytes, receiver_key
 from station.recordings.samples import Datatype, check_numbers
 
 MAX_SPECTROGRAM_VALUES = 2**24
 MAX_DB = 300.0  # Linear power must fit float32, with room for sums.
 _MAX_HEADER_BYTES = 4096
+_BY_COLUMN = "stored column by column, so it cannot be streamed: save numpy.ascontiguousarray(array) instead"
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,19 +68,15 @@ class SpectrogramRecording(Recording):
         with np.errstate(over="ignore", invalid="ignore"):
             power_db = stored.reshape(shape, order=array.order).astype(np.float32, order="C")
         try:
-            check_numbers(power_db, MAX_DB)
+            check_numbers(power_db, -np.inf, MAX_DB)
         except ValueError as error:
             raise InputError(f"{self.path}: the dB values at {snapshot.start_s:.9g} s {error}") from None
-        return np.exp(power_db * np.float32(np.log(10) / 10))
+        return np.exp(np.maximum(power_db, -MAX_DB) * np.float32(np.log(10) / 10))
 
 
 def open_npy(path: Path, facts: Facts) -> Recording:
     array = _read_header(path)
-    if array.order == "F" and len(array.shape) > (2 if facts.format == SPECTROGRAM_DB else 1):
-        if facts.format is None and array.dtype.kind != "c" and array.shape[-1] != 2:
-            raise missing(path, "format")
-        raise InputError(f"{path}: stored column by column: save numpy.ascontiguousarray(array) instead")
-    if facts.format == SPECTROGRAM_DB and array.dtype.kind != "c":
+    if array.dtype.kind != "c" and facts.format == SPECTROGRAM_DB:
         return _spectrograms(path, array, facts)
     return _samples(path, array, facts)
 
@@ -94,6 +91,8 @@ def _spectrograms(path: Path, array: _Array, facts: Facts) -> SpectrogramRecordi
             f"{path}: shape {array.shape} is past the limit of {MAX_SPECTROGRAM_VALUES:,} values a spectrogram: "
             "cut it into shorter ones"
         )
+    if len(array.shape) == 3 and array.order == "F":
+        raise InputError(f"{path}: {_BY_COLUMN}")
     receiver = receiver_key(facts.sample_rate_hz, facts.center_hz, f"{array.shape[-2]} rows")
     return SpectrogramRecording(
         path=path,
@@ -108,26 +107,33 @@ def _spectrograms(path: Path, array: _Array, facts: Facts) -> SpectrogramRecordi
 
 
 def _samples(path: Path, array: _Array, facts: Facts) -> IqRecording:
-    """Complex (samples,) or (captures, samples); the same with a last axis of I and Q; or real (samples,)."""
-    number, shape = array.dtype, array.shape
-    if number.kind == "c":
-        number, shape = np.dtype(f"{number.str[0]}f{number.itemsize // 2}"), (*shape, 2)
-    real = len(shape) == 1
-    if not real and shape[-1] != 2 and facts.format is None:
-        raise missing(path, "format")
-    if not real and (shape[-1] != 2 or len(shape) > 3):
-        raise InputError(
-            f"{path}: shape {array.shape} is not (samples,) or (captures, samples): "
-            f"save complex samples so, or state the format {SPECTROGRAM_DB}"
-        )
-    rows, length = (1, shape[0]) if len(shape) < 3 else shape[:2]
-    if rows > MAX_CAPTURES:
-        raise InputError(f"{path}: {rows:,} rows is past the limit of {MAX_CAPTURES:,} captures: split the file")
+    number, real, planar = array.dtype, False, False
+    match array.dtype.kind, array.shape, array.order:
+        case ("c", (length,), _) | ("c", (_, length), "C"):
+            number = np.dtype(f"{number.str[0]}f{number.itemsize // 2}")
+        case "c", (_, _), "F":
+            raise InputError(f"{path}: {_BY_COLUMN}")
+        case "c", _, _:
+            raise InputError(f"{path}: shape {array.shape} is not (samples,) or (captures, samples): reshape it")
+        case (_, (length, 2), "C") | (_, (2, length), "F") | (_, (_, length, 2), "C"):
+            pass
+        case (_, (2, length), "C") | (_, (length, 2), "F") | (_, (_, 2, length), "C"):
+            planar = True
+        case _, (values,), _:
+            real = not (facts.format or "").startswith("c")  # A complex format means that I and Q alternate.
+            length = values if real else values // 2
+        case _ if facts.format is None:
+            raise missing(path, "format")
+        case _:
+            raise InputError(f"{path}: shape {array.shape} has no axis of I and Q: is the format {SPECTROGRAM_DB}?")
     ending = {"<": "_le", ">": "_be", "|": ""}[number.str[0]]
     name = f"{'r' if real else 'c'}{number.kind}{8 * number.itemsize}{ending}"
     stream = describe_stream(path, facts, Datatype(name, number, number.itemsize, real))
-    captures = [Capture(stream, array.first_byte + row * length * stream.frame_bytes, length) for row in range(rows)]
-    return iq_recording(path, name, captures)
+    rows = count_samples(path, stream, prod(array.shape) * array.dtype.itemsize) // length
+    if rows > MAX_CAPTURES:
+        raise InputError(f"{path}: {rows:,} rows is past the limit of {MAX_CAPTURES:,} captures: split the file")
+    starts = (array.first_byte + row * length * stream.frame_bytes for row in range(rows))
+    return iq_recording(path, name, [Capture(stream, start, length, planar=planar) for start in starts])
 
 
 def _read_header(path: Path) -> _Array:

@@ -1,5 +1,6 @@
 """What every recording offers, whatever its format."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 from common.errors import InputError
 
 Kind = Literal["iq", "spectrogram"]
+BYTES_PER_READ = 2**24
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,15 @@ class Annotation:
     end_s: float
 
 
+@dataclass(frozen=True, slots=True)
+class Checksum:
+    """The SHA-512 that a header states for a stretch of the data file."""
+
+    sha512: str
+    first_byte: int
+    size: int
+
+
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class Recording(ABC):
     """A description of where the data lies. It holds neither samples nor an open file."""
@@ -46,6 +57,7 @@ class Recording(ABC):
     sample_rate_hz: float | None  # As recorded: twice a snapshot's, for real samples.
     center_hz: float | None
     annotations: tuple[Annotation, ...] = ()
+    checksums: tuple[Checksum, ...] = ()
     notes: tuple[str, ...] = ()  # What was passed over or put right on opening.
 
     @property
@@ -60,6 +72,16 @@ class Recording(ABC):
     @abstractmethod
     def read(self, snapshot: Snapshot) -> np.ndarray:
         """Complex64 baseband (samples,), or float32 linear power (frequencies, times), lowest frequency first."""
+
+    def verify(self) -> None:
+        """Raise InputError if the data is not what its checksums say. This reads all of it."""
+        for checksum in self.checksums:
+            digest = hashlib.sha512()
+            for done in range(0, checksum.size, BYTES_PER_READ):
+                count = min(BYTES_PER_READ, checksum.size - done)
+                digest.update(read_bytes(self.data_path, checksum.first_byte + done, count).data)
+            if digest.hexdigest() != checksum.sha512.lower():
+                raise InputError(f"{self.path}: the data fails its SHA-512: it is cut or changed; copy it again")
 
 
 def receiver_key(sample_rate_hz: float | None, center_hz: float | None, *details: str | None) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from math import isfinite
 
 import numpy as np
 
@@ -41,7 +42,8 @@ def decode(stored: np.ndarray, datatype: Datatype) -> np.ndarray:
     if datatype.number_bytes == 3:
         stored = np.pad(stored.reshape(-1, 3), [(0, 0), (1, 0)])
     numbers = np.ascontiguousarray(stored).reshape(-1).view(datatype.number)
-    check_numbers(numbers, MAX_MAGNITUDE)
+    with np.errstate(invalid="ignore"):
+        check_numbers(numbers, -MAX_MAGNITUDE, MAX_MAGNITUDE)
     if datatype.q_first:
         numbers = numbers.reshape(-1, 2)[:, ::-1].reshape(-1)
     values = numbers.astype(np.float32)
@@ -52,15 +54,15 @@ def decode(stored: np.ndarray, datatype: Datatype) -> np.ndarray:
     return values if datatype.real else values.view(np.complex64)
 
 
-def check_numbers(numbers: np.ndarray, limit: float) -> None:
-    """Raise ValueError unless `numbers` are finite, at most `limit` in size, and not all alike."""
+def check_numbers(numbers: np.ndarray, lowest: float, highest: float) -> None:
+    """Raise ValueError unless `numbers` are finite, within the limits, and not all alike."""
     low, high = float(numbers.min()), float(numbers.max())
-    if not np.isfinite([low, high]).all():
+    if not (isfinite(low) and isfinite(high)):
         raise ValueError("hold NaN or infinite values: check the format, or remove the damaged part")
     if low == high:
         raise ValueError(f"are all {f'{low:g}' if low else 'zero'}: the recorder got no signal, so remove that part")
-    if max(-low, high) > limit:
-        raise ValueError(f"reach {max(low, high, key=abs):.3g}, past the limit of {limit:g}: check the format")
+    if low < lowest or high > highest:
+        raise ValueError(f"run from {low:.3g} to {high:.3g}, past the limit of {highest:g}: check the format")
 
 
 def baseband(samples: np.ndarray, sample_rate_hz: float, if_hz: float) -> np.ndarray:

@@ -17,7 +17,7 @@ from common.errors import InputError
 from station.recordings.facts import MAX_HZ, Facts
 from station.recordings.files import checked_size
 from station.recordings.iq import Capture, IqRecording, Stream, count_samples, describe_stream, iq_recording
-from station.recordings.recording import Annotation, read_bytes
+from station.recordings.recording import Annotation, Checksum, read_bytes
 from station.recordings.samples import DATATYPES
 
 META, DATA, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf"
@@ -33,10 +33,11 @@ class _Global(_Core):
     datatype: str
     sample_rate: float | None = Field(None, ge=1, le=MAX_HZ)
     num_channels: int = Field(1, ge=1)
-    offset: int = Field(0, ge=0)
+    offset: int = Field(0, ge=0, lt=2**63)
     trailing_bytes: int = Field(0, ge=0)
     hw: str | None = None
     dataset: str | None = None
+    sha512: str | None = None
 
     @field_validator("datatype")
     @classmethod
@@ -49,8 +50,8 @@ class _Global(_Core):
     @field_validator("dataset")
     @classmethod
     def _bare_name(cls, name: str | None) -> str | None:
-        if name and (name == ".." or set(name) & set("/\\\0")):
-            raise ValueError(f"{name!r} leads out of the recording's folder: give a bare file name")
+        if name and (name in (".", "..") or len(name) > 200 or set(name) & set("/\\\0")):
+            raise ValueError(f"{name!r} is not a file in the recording's own folder: give a bare file name")
         return name
 
 
@@ -61,7 +62,7 @@ class _Capture(_Core):
 
 
 class _Annotation(_Core):
-    sample_start: int = Field(0, ge=0)
+    sample_start: int = Field(0, ge=0, lt=2**63)
     sample_count: int | None = Field(None, ge=0)
     label: str | None = None
 
@@ -77,9 +78,7 @@ def open_pair(path: Path, facts: Facts) -> IqRecording:
     data_path = path.with_name(metadata.overall.dataset or path.stem + DATA)
     if not data_path.exists():
         raise InputError(f"{path}: its samples are missing: put {data_path.name} beside it")
-    captures = _captures(path, metadata, facts, 0, checked_size(data_path))
-    annotations = _annotations(path, metadata, captures, 0.0)
-    return iq_recording(path, metadata.overall.datatype, captures, data_path=data_path, annotations=annotations)
+    return _join(path, data_path, facts, [(metadata, 0, checked_size(data_path))])
 
 
 def dataset_name(path: Path) -> str | None:
@@ -93,21 +92,34 @@ def dataset_name(path: Path) -> str | None:
 def open_archive(path: Path, facts: Facts) -> IqRecording:
     """The recordings of an archive, one after another, read in place."""
     members = _members(path)
-    captures: list[Capture] = []
-    annotations: list[Annotation] = []
-    start_s = 0.0
+    parts = []
     for name in sorted(name for name in members if name.suffix == META and not name.name.startswith("._")):
         metadata = _read_metadata(path, members[name].offset_data, members[name].size)
         data_name = name.with_name(metadata.overall.dataset or name.stem + DATA)
         if not (data := members.get(data_name)):
             raise InputError(f"{path}: the archive lacks {data_name}: pack it again with the samples")
-        more = _captures(path, metadata, facts, data.offset_data, data.size)
+        parts.append((metadata, data.offset_data, data.size))
+    if not parts:
+        raise InputError(f"{path}: the archive holds no {META} file: it is cut, or not SigMF")
+    return _join(path, path, facts, parts)
+
+
+def _join(path: Path, data_path: Path, facts: Facts, parts: list[tuple[_Metadata, int, int]]) -> IqRecording:
+    """One recording from `parts`: metadata, with the first byte and the size of its data."""
+    captures: list[Capture] = []
+    annotations: list[Annotation] = []
+    notes: list[str] = []
+    start_s = 0.0
+    for metadata, first_byte, size in parts:
+        more = _captures(path, metadata, facts, first_byte, size, notes)
         annotations += _annotations(path, metadata, more, start_s)
         captures += more
         start_s += sum(capture.duration_s for capture in more)
-    if not captures:
-        raise InputError(f"{path}: the archive holds no {META} file: it is cut, or not SigMF")
-    return iq_recording(path, captures[0].stream.datatype.name, captures, annotations=annotations)
+    checksums = [Checksum(metadata.overall.sha512, *place) for metadata, *place in parts if metadata.overall.sha512]
+    datatype = captures[0].stream.datatype.name
+    return iq_recording(
+        path, datatype, captures, data_path=data_path, annotations=annotations, checksums=checksums, notes=notes
+    )
 
 
 def _members(path: Path) -> dict[PurePosixPath, tarfile.TarInfo]:
@@ -142,7 +154,9 @@ def _read_metadata(path: Path, first_byte: int, size: int) -> _Metadata:
         raise InputError(f"{path}: not valid SigMF metadata: {': '.join(filter(None, parts))}") from None
 
 
-def _captures(path: Path, metadata: _Metadata, facts: Facts, first_byte: int, size: int) -> list[Capture]:
+def _captures(
+    path: Path, metadata: _Metadata, facts: Facts, first_byte: int, size: int, notes: list[str]
+) -> list[Capture]:
     overall, segments = metadata.overall, metadata.captures
 
     @cache
@@ -161,13 +175,16 @@ def _captures(path: Path, metadata: _Metadata, facts: Facts, first_byte: int, si
     total = count_samples(path, stream(None), size - padding)
     # Writers differ on whether a capture's index includes the offset; one that lies below it cannot.
     offset = overall.offset if all(segment.sample_start >= overall.offset for segment in segments) else 0
+    if segments and segments[0].sample_start - offset >= total:
+        offset = segments[0].sample_start
+        notes.append(f"its first capture starts at {offset:,}, past its {total:,} samples, and is taken to start at 0")
     starts = [segment.sample_start - offset for segment in segments]
     if starts != sorted(starts):
         raise InputError(f"{path}: the captures are out of order: sort them by core:sample_start")
     if starts and starts[-1] >= total:
         raise InputError(
             f"{path}: a capture starts at sample {starts[-1]:,}, but there are only {total:,} samples: "
-            "the data is cut, or core:offset is missing"
+            "the data is cut; copy it again"
         )
     captures = []
     for segment, start, stop in zip([_Capture(), *segments], [0, *starts], [*starts, total], strict=True):
