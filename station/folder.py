@@ -103,8 +103,6 @@ def survey(folder: Path, facts: Facts, dataset: str | None = None, split_list: s
         )
     if not recordings and not problems:
         problems.append(f"{folder}: holds no recordings: add SigMF, raw IQ, WAV, SBF or .npy files")
-    if (count := sum(len(recording.snapshots) for recording in recordings)) > MAX_ENTRIES:
-        raise InputError(f"{folder}: {count:,} snapshots is past the limit of {MAX_ENTRIES:,} a station: keep fewer")
     grouped = by_recording(spans)
     entries = [entry for recording in recordings for entry in _entries(recording, grouped[recording], problems)]
     station = StationFolder(folder, settings, next(iter(examples), "iq"), recordings, entries)
@@ -125,7 +123,7 @@ def _read_files(
     catalogue = Catalogue(opened)
     spans = chain(
         *(table_spans(table, "split", catalogue, settings, problems) for table in tables),
-        *(annotation_spans(recording, settings, notes) for recording in recordings if recording.annotations),
+        *(annotation_spans(recording, catalogue, settings, notes) for recording in recordings if recording.annotations),
     )
     return recordings, list(spans)
 
@@ -150,12 +148,16 @@ def _open_all(
     paths: Iterable[Path], facts_in: Callable[[Path], Facts], problems: list[str]
 ) -> dict[Path, Recording | None]:
     opened: dict[Path, Recording | None] = dict.fromkeys(paths)
+    entries = 0
     for path in opened:
         try:
             recording = open_with(path, facts_in(path.parent))
-            opened[path] = recording if recording.snapshots else None
+            entries += len(recording.snapshots)
+            opened[path] = recording
         except InputError as error:
             problems.append(str(error))
+        if entries > MAX_ENTRIES:
+            raise InputError(f"{path}: takes its station past the limit of {MAX_ENTRIES:,} snapshots: keep fewer files")
     return opened
 
 

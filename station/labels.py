@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from common.classes import INTERFERENCE, UNKNOWN, suggestion
 from common.errors import InputError
-from station.recordings import Recording, Snapshot, StationSettings
+from station.recordings import Recording, StationSettings
 from station.table import Row, read_table
 
 Value = TypeVar("Value")
@@ -38,6 +38,7 @@ class Catalogue:
     def __init__(self, recordings: dict[Path, Recording | None]) -> None:
         self._exact = {_plain(path): recording for path, recording in recordings.items()}
         self._recordings = recordings
+        self._middles_s: dict[Recording, list[float]] = {}
 
     @cached_property
     def _loose(self) -> dict[str, list[Path]]:
@@ -51,7 +52,7 @@ class Catalogue:
     def find(self, folder: Path, name: str) -> Recording | None:
         if not name:
             raise ValueError("the file is not named: fill it in, or remove the row")
-        wanted = _plain(folder / name.replace("\\", "/"))
+        wanted = _plain(os.path.join(folder, name.replace("\\", "/")))  # noqa: PTH118 (several times faster)
         if wanted in self._exact:
             return self._exact[wanted]
         match self._loose.get(wanted.casefold(), []):
@@ -59,10 +60,28 @@ class Catalogue:
                 return self._recordings[path]
             case [one, other, *_]:
                 raise ValueError(f"'{name}' could be {one.name} or {other.name}: write the name in full")
-        raise ValueError(f"there is no recording '{name}': give its path from {folder}")
+        raise ValueError(f"there is no recording {name!r}: give its path from {folder}")
+
+    def covered(self, recording: Recording, start_s: float | None, end_s: float | None) -> range:
+        """The snapshots whose middle lies in [start_s, end_s)."""
+        snapshots = recording.snapshots
+        if start_s is None and end_s is None:
+            return range(len(snapshots))
+        start_s, end_s = start_s or 0.0, inf if end_s is None else end_s
+        if not 0 <= start_s < end_s:
+            raise ValueError(f"{start_s:.9g} to {end_s:.9g} s is not a span: it needs 0 <= start_s < end_s")
+        if recording not in self._middles_s:
+            self._middles_s[recording] = [round(each.start_s + each.duration_s / 2, 12) for each in snapshots]
+        if covered := range(*(bisect_left(self._middles_s[recording], time_s) for time_s in (start_s, end_s))):
+            return covered
+        last = snapshots[-1]
+        raise ValueError(
+            f"{start_s:.9g} to {end_s:.9g} s covers the middle of no snapshot of {recording.path.name}, whose "
+            f"snapshots last {last.duration_s:.9g} s and end at {last.start_s + last.duration_s:.9g} s: mend the times"
+        )
 
 
-def _plain(path: Path) -> str:
+def _plain(path: Path | str) -> str:
     return unicodedata.normalize("NFC", os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
 
 
@@ -79,7 +98,7 @@ def parse_label(text: str, settings: StationSettings) -> str | None:
 def _unknown_label(word: str, labels: tuple[str, ...]) -> str:
     if word == UNKNOWN:
         return f"'{UNKNOWN}' is not a label: write '{INTERFERENCE}' for a jammer of unknown type, or leave it empty"
-    return f"unknown label '{word}' (not in label_map or new_classes of station.toml): {suggestion(word, labels)}"
+    return f"unknown label {word!r} (not in label_map or new_classes of station.toml): {suggestion(word, labels)}"
 
 
 def table_spans(
@@ -116,53 +135,29 @@ def _row_span(
     split = checked(_parse_split, row.text("split"))
     start_s, end_s, jnr_db = (checked(row.number, column) for column in ("start_s", "end_s", "jnr_db"))
     recording = checked(catalogue.find, folder, row.text("file"))
-    snapshots = checked(_covered, recording, start_s, end_s) if recording else None
+    snapshots = checked(catalogue.covered, recording, start_s, end_s) if recording else None
     return Span(source, recording, snapshots, label, split, jnr_db) if recording and snapshots else None, faults
 
 
 def _parse_split(text: str) -> str | None:
     if text and text.lower() not in SPLITS:
-        raise ValueError(f"unknown split '{text}': {suggestion(text.lower(), SPLITS)}")
+        raise ValueError(f"unknown split {text!r}: {suggestion(text.lower(), SPLITS)}")
     return text.lower() or None
 
 
-def annotation_spans(recording: Recording, settings: StationSettings, notes: list[str]) -> Iterator[Span]:
+def annotation_spans(
+    recording: Recording, catalogue: Catalogue, settings: StationSettings, notes: list[str]
+) -> Iterator[Span]:
     """The annotations that carry a class name. The others are remarks, and go to `notes`."""
     passed_over: dict[str, str] = {}
     for annotation in recording.annotations:
         source = f"{recording.path}, annotation at {annotation.start_s:.9g} s"
         try:
             label = parse_label(annotation.text, settings)
-            yield Span(source, recording, _covered(recording, annotation.start_s, annotation.end_s), label)
+            yield Span(source, recording, catalogue.covered(recording, annotation.start_s, annotation.end_s), label)
         except ValueError as error:
             passed_over.setdefault(annotation.text, f"{source} is not used: {error}")
     notes += passed_over.values()
-
-
-def _covered(recording: Recording, start_s: float | None, end_s: float | None) -> range:
-    """The snapshots whose middle lies in [start_s, end_s)."""
-    snapshots = recording.snapshots
-    if start_s is None and end_s is None:
-        return range(len(snapshots))
-    start_s, end_s = start_s or 0.0, inf if end_s is None else end_s
-    if not 0 <= start_s < end_s:
-        raise ValueError(f"{start_s:.9g} to {end_s:.9g} s is not a span: it needs 0 <= start_s < end_s")
-    first = bisect_left(snapshots, start_s, key=_middle_s)
-    # Most spans are short, so look near the start before searching the rest.
-    near = min(first + 2, len(snapshots))
-    if (stop := bisect_left(snapshots, end_s, first, near, key=_middle_s)) == near:
-        stop = bisect_left(snapshots, end_s, near, key=_middle_s)
-    if first == stop:
-        last = snapshots[-1]
-        raise ValueError(
-            f"{start_s:.9g} to {end_s:.9g} s covers the middle of no snapshot of {recording.path.name}, whose "
-            f"snapshots last {last.duration_s:.9g} s and end at {last.start_s + last.duration_s:.9g} s: mend the times"
-        )
-    return range(first, stop)
-
-
-def _middle_s(snapshot: Snapshot) -> float:
-    return round(snapshot.start_s + snapshot.duration_s / 2, 12)
 
 
 def by_recording(spans: Iterable[Span]) -> defaultdict[Recording, list[Span]]:

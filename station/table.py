@@ -31,7 +31,7 @@ class Row:
         if not (text := self.text(column).replace("\N{MINUS SIGN}", "-")):
             return None
         if not _NUMBER.fullmatch(text):
-            raise ValueError(f"{column} '{text}' is not a plain number: write it like 12.5")
+            raise ValueError(f"{column} {text!r} is not a plain number: write it like 12.5")
         if self.delimiter != ";" and _MAYBE_THOUSANDS.fullmatch(text):
             raise ValueError(
                 f"{column} '{text}' is ambiguous: write {text.replace(',', '.')} or {text.replace(',', '')}"

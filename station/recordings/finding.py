@@ -32,7 +32,7 @@ def find_recordings(path: Path) -> list[Path]:
 
 def recordings_among(files: list[Path]) -> list[Path]:
     """The `files` that are neither documents nor the samples of a SigMF pair."""
-    present = set(files)
+    present = {file for file in files if file.suffix == DATA}
     paired = set()
     for meta in (file for file in files if file.suffix == META):
         data = meta.with_suffix(DATA)
