@@ -38,7 +38,7 @@ class Truth:
     jnr_db: float | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class StationFolder:
     path: Path
     settings: StationSettings

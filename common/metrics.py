@@ -1,0 +1,131 @@
+"""How well a station's test snapshots were answered, and what a run records about it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, computed_field
+
+from common.classes import INTERFERENCE, NONE
+from common.scenario import StationKind
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class Score(Record):
+    """Counts by true label, then by answer. A ratio is None where there is nothing to take it over."""
+
+    confusion: dict[str, dict[str, NonNegativeInt]]
+    found_by_jnr: dict[int, tuple[int, int]] = {}  # lower edge in dB: (found, jammed), where the JNR is known
+
+    @classmethod
+    def of(cls, truths: Iterable[str], answers: Iterable[str]) -> Self:
+        confusion: dict[str, dict[str, int]] = {}
+        for (truth, answer), count in sorted(Counter(zip(truths, answers, strict=True)).items()):
+            confusion.setdefault(truth, {})[answer] = count
+        return cls(confusion=confusion)
+
+    def count(self, where: Callable[[str, str], bool]) -> int:
+        return sum(n for truth, row in self.confusion.items() for answer, n in row.items() if where(truth, answer))
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def snapshots(self) -> int:
+        return self.count(lambda truth, answer: True)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def errors(self) -> int:
+        """Misses, false alarms and jammers given the wrong class."""
+        return self.count(lambda truth, answer: not is_right(truth, answer))
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def jammed(self) -> int:
+        return self.count(lambda truth, answer: truth != NONE)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def misses(self) -> int:
+        return self.count(lambda truth, answer: truth != NONE and answer == NONE)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def false_alarms(self) -> int:
+        return self.count(lambda truth, answer: truth == NONE and answer != NONE)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def recall(self) -> float | None:
+        return 1 - self.misses / self.jammed if self.jammed else None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def false_alarm_rate(self) -> float | None:
+        return self.false_alarms / (self.snapshots - self.jammed) if self.snapshots > self.jammed else None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def f2(self) -> float | None:
+        """F2 = 5 found / (5 found + 4 misses + false alarms)."""
+        found = self.jammed - self.misses
+        return 5 * found / (5 * found + 4 * self.misses + self.false_alarms) if self.jammed else None
+
+
+def is_right(truth: str, answer: str) -> bool:
+    return answer == truth or (truth == INTERFERENCE and answer != NONE)
+
+
+class VoteCount(Record):
+    voted: NonNegativeInt
+    accepted: dict[str, NonNegativeInt]  # by pseudo-label
+    checked: NonNegativeInt  # accepted snapshots whose truth is known
+    right: NonNegativeInt
+    disagreement: float
+
+
+class Holdings(Record):
+    """What a station has, in counts."""
+
+    input: Literal["iq", "spectrogram"]
+    labels: dict[str, NonNegativeInt]
+    unlabelled: NonNegativeInt
+    test: dict[str, NonNegativeInt]
+    new_classes: tuple[str, ...] = ()
+
+
+class RoundLog(Record):
+    round: int
+    vote: VoteCount | None = None
+    examples: int = 0
+    refused: str | None = None  # why the update was left out of the average
+    score: Score | None = None  # of the model that came out of this round
+    threshold: float | None = None
+
+
+class StationLog(Record):
+    kind: StationKind
+    simulated: bool
+    holdings: Holdings
+    baselines: dict[str, Score] = {}
+    rounds: list[RoundLog] = []
+
+    def at(self, round_: int) -> RoundLog:
+        """The log of a round, counted from 1."""
+        self.rounds += [RoundLog(round=number + 1) for number in range(len(self.rounds), round_)]
+        return self.rounds[round_ - 1]
+
+    @property
+    def final(self) -> Score | None:
+        return self.rounds[-1].score if self.rounds else None
+
+
+class Metrics(Record):
+    """The content of `metrics.json`."""
+
+    format_version: Literal[1] = 1
+    classes: tuple[str, ...]
+    stations: dict[str, StationLog]
+    finished: bool = False

@@ -1,0 +1,75 @@
+"""`model.safetensors`: one flat array for each member, and what is needed to use them."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from common.errors import InputError
+from common.files import replacing
+from common.front_end import FRONT_END
+
+FORMAT_VERSION = "1"
+ABSENT_BIAS = -10  # A class that has just been added must not win before it has been taught.
+
+
+class ModelCard(BaseModel, frozen=True):
+    classes: tuple[str, ...]
+    width: float
+    input: Literal["iq", "spectrogram"]
+    front_end: dict[str, Any] = FRONT_END
+    round: int = 0
+
+    @property
+    def features(self) -> int:
+        return 8 * round(64 * self.width)
+
+    @property
+    def size(self) -> int:
+        """Floats in one member: ResNet18's convolutions, four per BatchNorm channel, and the last layer."""
+        stem = self.features // 8
+        return 2724 * stem**2 + (3 * 49 + 4 * 75) * stem + (self.features + 1) * len(self.classes)
+
+
+@dataclass(frozen=True)
+class Model:
+    card: ModelCard
+    members: list[np.ndarray]
+
+    def at_round(self, round_: int) -> "Model":
+        return replace(self, card=self.card.model_copy(update={"round": round_}))
+
+    def with_classes(self, classes: tuple[str, ...]) -> "Model":
+        """The same model with silent outputs for those of `classes` that it lacks."""
+        known = self.card.classes
+        new = tuple(name for name in classes if name not in known)
+        rows, biases = np.zeros(len(new) * self.card.features, np.float32), np.full(len(new), ABSENT_BIAS, np.float32)
+        members = [np.concatenate([flat[: -len(known)], rows, flat[-len(known) :], biases]) for flat in self.members]
+        return Model(self.card.model_copy(update={"classes": known + new}), members)
+
+
+def save_model(model: Model, path: Path) -> None:
+    metadata = {"format_version": FORMAT_VERSION, "card": model.card.model_dump_json()}
+    with replacing(path) as scratch:
+        save_file({f"member.{index}": flat for index, flat in enumerate(model.members)}, scratch, metadata)
+
+
+def load_model(path: Path) -> Model:
+    if not path.is_file():
+        raise InputError(f"{path}: no such model. Name a run folder that `jamwatch run` has written")
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            if (version := metadata["format_version"]) != FORMAT_VERSION:
+                raise InputError(f"{path} has format version {version}, from a newer jamwatch: upgrade to use it")
+            card = ModelCard.model_validate_json(metadata["card"])
+            members = [file.get_tensor(f"member.{index}") for index in range(len(file.keys()))]
+    except (SafetensorError, KeyError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or not a jamwatch model ({error})") from None
+    if card.front_end != FRONT_END or {flat.shape for flat in members} != {(card.size,)}:
+        raise InputError(f"{path} holds another network or front end than this jamwatch's")
+    return Model(card, members)

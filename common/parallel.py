@@ -1,0 +1,37 @@
+"""Independent jobs on all of this process's cores."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import psutil
+from threadpoolctl import ThreadpoolController
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def cores() -> int:
+    """The cores that this process may use. Ray tells its actors their share through OMP_NUM_THREADS."""
+    process = psutil.Process()
+    allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
+    return int(os.environ.get("OMP_NUM_THREADS") or allowed)
+
+
+def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+    """`map`, in order. NumPy, SciPy and torch release the interpreter lock while they compute."""
+    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(cores()) as pool:
+        return list(pool.map(work, jobs))
+
+
+def in_blocks(work: Callable[[Sequence[Job]], Result], jobs: Sequence[Job], size: int) -> list[Result]:
+    """`in_threads`, with up to `size` jobs to a call."""
+    return in_threads(work, (jobs[start : start + size] for start in range(0, len(jobs), size)))
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """BLAS must not start threads of its own under ours."""
+    return ThreadpoolController()

@@ -1,0 +1,98 @@
+"""From a scenario's name or file, and overrides, to a checked scenario with absolute paths."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from common.classes import suggestion
+from common.errors import InputError
+from common.model_file import load_model
+from common.run_folder import RunFolder
+from common.scenario import Scenario, StationSpec
+from common.strict import read_toml
+
+PRESETS = Path(__file__).parent / "presets"
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+def load_scenario(source: str | Path, overrides: Mapping[str, Any] | None = None) -> Scenario:
+    """`overrides` has dotted keys, such as `vote.gamma` or `stations.lab.data`.
+
+    Paths in a user's file are relative to that file. Those in overrides and presets are relative to where we are.
+    """
+    is_preset = str(source) in preset_names()
+    path = PRESETS / f"{source}.toml" if is_preset else Path(source)
+    if not path.is_file():
+        hint = "" if path.suffix else f"; {suggestion(str(source), preset_names())}"
+        raise InputError(f"{source}: no such scenario file or built-in scenario{hint}")
+    values = read_toml(path)
+    _anchor(values, Path() if is_preset else path.parent)
+    for key, value in (overrides or {}).items():
+        _override(values, key, value)
+    _anchor(values, Path())
+    scenario = _fitted_to_start(Scenario.parse(values, source), source)
+    stations = [part.model_dump() for station in scenario.stations for part in _parts(station)]
+    return Scenario.parse(scenario.model_dump() | {"stations": stations}, source)
+
+
+def parse_overrides(settings: Iterable[str]) -> dict[str, Any]:
+    """KEY=VALUE texts. A value is TOML, except that a plain word needs no quotes."""
+    overrides = {}
+    for setting in settings:
+        key, equals, text = map(str.strip, setting.partition("="))
+        if not equals:
+            raise InputError(f"--set {setting}: write KEY=VALUE, such as rounds=3")
+        try:
+            overrides[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            overrides[key] = text
+    return overrides
+
+
+def _override(values: dict[str, Any], key: str, value: Any) -> None:
+    *sections, last = key.split(".")
+    table: Any = values
+    for section in sections:
+        if isinstance(table, list):
+            named = {item.get("name"): item for item in table if isinstance(item, dict)}
+            if section not in named:
+                raise InputError(f"{key}: no station is named '{section}': {suggestion(section, map(str, named))}")
+            table = named[section]
+        elif isinstance(table, dict):
+            table = table.setdefault(section, {})
+    if not isinstance(table, dict):
+        raise InputError(f"{key}: '{sections[-1]}' is not a table of settings")
+    table[last] = value
+
+
+def _anchor(values: dict[str, Any], base: Path) -> None:
+    stations = values.get("stations")
+    for table in (values, *(stations if isinstance(stations, list) else [])):
+        for key in ("data", "start_from", "cache"):
+            if isinstance(table, dict) and isinstance(table.get(key), str | Path):
+                table[key] = (base / Path(table[key]).expanduser()).resolve()
+
+
+def _fitted_to_start(scenario: Scenario, source: object) -> Scenario:
+    """An earlier run's model decides the width and, unless fewer are asked for, the number of members."""
+    if not scenario.start_from:
+        return scenario
+    model = load_model(RunFolder(scenario.start_from).model)
+    stated = scenario.model_dump(include=scenario.model_fields_set & {"width", "members"})
+    own = {"width": model.card.width, "members": len(model.members)}
+    if stated.get("width", own["width"]) != own["width"] or stated.get("members", 0) > own["members"]:
+        raise InputError(
+            f"{source}: start_from has {own['members']} members of width {own['width']}: leave out `members` and `width`"
+        )
+    return scenario.model_copy(update=own | stated)
+
+
+def _parts(station: StationSpec) -> list[StationSpec]:
+    if station.parts == 1 or station.part:
+        return [station]
+    numbers = range(1, station.parts + 1)
+    return [station.model_copy(update={"name": f"{station.name}-{part}", "part": part}) for part in numbers]

@@ -1,0 +1,101 @@
+"""The one path that every run takes, whatever started it: make the folder, then conduct the federation."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import tomli_w
+from rich.console import Console
+
+from common.errors import InputError
+from common.files import write_text
+from common.messages import Exchange, Members, Reply, Task
+from common.metrics import Metrics
+from common.run_folder import RunFolder
+from common.scenario import Scenario
+from common.strict import read_toml
+from scenarios.simulator.writer import simulate_station
+from server.federation import Federation
+from server.progress import Progress
+from station.folder import read_station
+
+
+def default_folder(source: str | Path) -> Path:
+    return Path("runs") / f"{Path(source).stem}-{datetime.now():%Y%m%d-%H%M%S}"
+
+
+@contextmanager
+def run_folder(scenario: Scenario, out: Path, resume: bool = False, quiet: bool = False) -> Iterator[RunFolder]:
+    """A folder with the resolved scenario and any simulated stations. If the input proves bad, it is taken away."""
+    run = RunFolder(out.resolve())
+    scenario = _with_folders(scenario, run)
+    if resume:
+        _check_resumable(scenario, run)
+    elif out.exists() and (out.is_file() or any(out.iterdir())):
+        raise InputError(f"{out} exists already: choose another --out, or go on with it by --resume")
+    _check_folders(scenario, run)
+    write_text(run.scenario, tomli_w.dumps(scenario.model_dump(mode="json", exclude_none=True)))
+    try:
+        for station in scenario.stations:
+            if station.simulated and station.data and not station.data.exists():
+                Console(stderr=True, quiet=quiet).out(f"Simulating station {station.name}", highlight=False)
+                with TemporaryDirectory(dir=run.path) as scratch:
+                    whole = Path(scratch) / station.name
+                    simulate_station(whole, station.kind, station.simulated, scenario.seed)
+                    station.data.parent.mkdir(exist_ok=True)
+                    whole.rename(station.data)
+        yield run
+    except InputError:
+        if not resume and not run.model.exists():
+            shutil.rmtree(run.path)
+        raise
+
+
+def resolved_scenario(run: RunFolder) -> Scenario:
+    return Scenario.parse(read_toml(run.scenario), run.scenario)
+
+
+def conduct(run: RunFolder, exchange: Exchange, quiet: bool = False) -> Metrics:
+    with Progress(quiet) as progress:
+        return Federation(resolved_scenario(run), run, exchange, progress).complete()
+
+
+def in_process(tasks: Sequence[Task], members: Members) -> Iterator[tuple[Reply, Members]]:
+    """The exchange without Flower: a plain loop over the stations."""
+    from station.steps import perform
+
+    return (perform(task, members) for task in tasks)
+
+
+def _with_folders(scenario: Scenario, run: RunFolder) -> Scenario:
+    stations = [
+        station
+        if station.data
+        else station.model_copy(
+            update={"data": run.simulated(station.name), "simulated": station.simulated or scenario.simulated}
+        )
+        for station in scenario.stations
+    ]
+    return scenario.model_copy(update={"stations": tuple(stations)})
+
+
+def _check_folders(scenario: Scenario, run: RunFolder) -> None:
+    own = {(s.data, s.dataset, s.split_list): None for s in scenario.stations if s.data and not s.simulated}
+    for data, dataset, split_list in own:
+        for written in filter(None, (run.path, scenario.cache)):
+            if written.is_relative_to(data):
+                raise InputError(f"{written} lies inside the station folder {data}: choose a place outside it")
+        read_station(data, dataset, split_list)
+
+
+def _check_resumable(scenario: Scenario, run: RunFolder) -> None:
+    if not run.scenario.exists():
+        raise InputError(f"{run.path} holds no run to resume: leave out --resume to start one")
+    begun = resolved_scenario(run)
+    for key in Scenario.model_fields:
+        more_rounds = key == "rounds" and scenario.rounds >= begun.rounds
+        if getattr(scenario, key) != getattr(begun, key) and not more_rounds:
+            raise InputError(f"{run.path} was begun with another `{key}`: resume it with {run.scenario}")

@@ -1,0 +1,1 @@
+"""Radio snapshots from invented stations, written as ordinary station folders."""

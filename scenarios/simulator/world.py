@@ -1,0 +1,100 @@
+"""What passes each kind of station, and which of it has a label."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from scipy import fft
+
+from common.classes import CLASSES, NONE
+from common.scenario import Simulated
+from common.seeds import log_uniform
+from common.signals import at_power, from_db, power
+from scenarios.simulator.catalogue import draw_jammer
+from scenarios.simulator.channel import drive_by, in_band, multipath
+from scenarios.simulator.jammers import Jammer
+from scenarios.simulator.receiver import Receiver, draw_receiver
+from scenarios.simulator.roadside import Roadside, draw_roadside
+
+Split = Literal["train", "unlabelled", "test"]
+JAMMERS = CLASSES[1:]
+WEAKEST_JNR_DB = -10
+SNAPSHOTS_PER_PASS = 2  # A station keeps a small sample of its day, so it holds little of any one pass.
+
+
+@dataclass(frozen=True)
+class Moment:
+    label: str = NONE
+    jammer: Jammer | None = None
+    jnr_db: float | None = None
+
+
+@dataclass(frozen=True)
+class Session:
+    """The snapshots of one recording. No pass of a jammer is in two sessions, so none is in two splits."""
+
+    name: str
+    split: Split
+    receiver: Receiver
+    moments: list[Moment]
+    roadside: Roadside
+    rice_k: float
+    spread_s: float
+
+    def record(self, moment: Moment, rng: np.random.Generator) -> np.ndarray:
+        """One snapshot as the receiver writes it. The JNR is that behind the receiver's filter."""
+        receiver, count = self.receiver, self.receiver.count
+        clutter = self.roadside.clutter(count, receiver.rate_hz, rng)
+        spectrum = fft.fft(clutter, norm="ortho") * receiver.response if clutter.any() else clutter
+        if moment.jammer and moment.jnr_db is not None:
+            path = multipath(receiver.frequency_hz, self.rice_k, self.spread_s, rng) * receiver.response
+            spectrum += at_power(in_band(moment.jammer, count, receiver.rate_hz, rng) * path, from_db(moment.jnr_db))
+        return receiver.digitise(receiver.analogue(spectrum, rng) * self.roadside.gain(count, rng))
+
+
+def indoor(size: Simulated, rng: np.random.Generator) -> Iterator[Session]:
+    """A quiet hall with strong echoes, where every jammer is tried on many receivers and all is labelled."""
+    for index in range(size.receivers):
+        receiver = draw_receiver(f"receiver-{index:02}", rng, roadside=size.receivers == 1)
+        labels = rng.permutation(np.resize([NONE, NONE, NONE, "chirp", *JAMMERS], size.indoor // size.receivers))
+        moments = [
+            Moment() if label == NONE else Moment(label, _heard(label, receiver, rng), rng.triangular(-9, -3, 40))
+            for label in map(str, labels)
+        ]
+        yield Session(receiver.name, "train", receiver, moments, Roadside(), log_uniform(rng, 2, 30), 40e-9)
+
+
+def highway(size: Simulated, rng: np.random.Generator) -> Iterator[Session]:
+    """One receiver beside a road, with its own clutter and its own mix of jammers, most of them sweepers."""
+    receiver = draw_receiver("roadside", rng, roadside=True)
+    site = Session("", "train", receiver, [], draw_roadside(rng), log_uniform(rng, 4, 20), 150e-9)
+    mix = 0.4 * rng.dirichlet(np.ones(len(JAMMERS))) + 0.6 * (np.array(JAMMERS) == "chirp")
+
+    def session(split: Split, total: int, jammed: int, per_pass: int) -> Session:
+        moments: list[Moment] = []
+        while len(moments) < jammed:
+            moments += _pass(str(rng.choice(JAMMERS, p=mix)), receiver, rng)[:per_pass]
+        moments = moments[:jammed] + [Moment()] * (total - jammed)
+        return replace(site, name=split, split=split, moments=[moments[i] for i in rng.permutation(total)])
+
+    yield session("train", size.clean_labels + size.jammed_labels, size.jammed_labels, per_pass=1)
+    yield session("unlabelled", size.unlabelled, round(size.unlabelled * size.jammed_share), SNAPSHOTS_PER_PASS)
+    yield session("test", size.test, round(size.test * size.jammed_share), SNAPSHOTS_PER_PASS)
+
+
+def _pass(label: str, receiver: Receiver, rng: np.random.Generator) -> list[Moment]:
+    """The seconds in which one passing car can be heard, in random order."""
+    jammer = _heard(label, receiver, rng)
+    in_band_dbm = rng.uniform(-20, 15)
+    jnr_db = drive_by(in_band_dbm, rng.uniform(8, 40), rng.uniform(22, 38), receiver.rate_hz)
+    return [Moment(label, jammer, float(level)) for level in rng.permutation(jnr_db[jnr_db >= WEAKEST_JNR_DB])]
+
+
+def _heard(label: str, receiver: Receiver, rng: np.random.Generator) -> Jammer:
+    """A device of which at least 1 % of the power gets through the receiver's filter."""
+    probe = replace(receiver, count=min(receiver.count, round(receiver.rate_hz * 200e-6)))
+    while True:
+        jammer = draw_jammer(label, min(receiver.passband, 0.9) * receiver.rate_hz, rng)
+        if label != "chirp" or power(in_band(jammer, probe.count, probe.rate_hz, rng) * probe.response) > 0.01:
+            return jammer

@@ -1,0 +1,79 @@
+"""A run's model applied to recordings."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from common.classes import suggestion
+from common.errors import InputError
+from common.front_end import SHAPE
+from common.model_file import load_model
+from common.parallel import in_threads
+from common.run_folder import RunFolder
+from station.calibration import Calibration
+from station.floor import Pictures
+from station.learning.alarm import DEFAULT_THRESHOLD, decide, interference
+from station.learning.ensemble import probabilities
+from station.learning.network import from_flat
+from station.recordings import Recording, Snapshot
+from station.store import CHUNK, compute
+
+INPUT_NAMES = {"iq": "IQ samples", "spectrogram": "spectrograms"}
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    file: str
+    start_s: float
+    duration_s: float
+    label: str  # the decision, after the alarm threshold
+    confidence: float  # the probability of `label`
+    interference: float  # the probability of anything but `none`
+
+
+class Classifier:
+    """With a station's name it uses that station's floors and threshold. Without, it suits any receiver."""
+
+    def __init__(self, run: Path, station: str | None = None) -> None:
+        folder = RunFolder(run)
+        own = station is not None and folder.station(station).model.exists()
+        model = load_model(folder.station(station).model if station and own else folder.model)
+        self.card = model.card
+        self.calibration = Calibration(threshold=DEFAULT_THRESHOLD, floors_db={})
+        if station is not None:
+            if station not in (names := folder.station_names()):
+                raise InputError(f"--station {station}: {run} has no such station; {suggestion(station, names)}")
+            self.calibration = Calibration.load(folder.station(station).calibration)
+        self.members = in_threads(lambda flat: from_flat(flat, len(self.card.classes), self.card.width), model.members)
+
+    def check(self, recording: Recording) -> None:
+        """Refuse what this model would answer wrongly without knowing."""
+        if recording.kind != self.card.input:
+            raise InputError(
+                f"{recording.path} holds {INPUT_NAMES[recording.kind]}, but this model learned from "
+                f"{INPUT_NAMES[self.card.input]}: use a run whose stations hold the same kind"
+            )
+        known = self.calibration.floors_db
+        if (receiver := recording.snapshots[0].receiver) not in known and known:
+            raise InputError(
+                f"{recording.path} is from a receiver ({receiver}) that this station has no noise floor for "
+                f"(it has: {'; '.join(list(known)[:3])}): leave out --station, or state the same facts"
+            )
+
+    def answers(self, recordings: Iterable[Recording]) -> Iterator[Answer]:
+        """One answer for each snapshot, in order, in bounded memory."""
+        snapshots = ((recording, snapshot) for recording in recordings for snapshot in recording.snapshots)
+        while chunk := list(islice(snapshots, CHUNK)):
+            answers = probabilities(self.members, self._pictures(chunk), np.arange(len(chunk)))
+            decisions = zip(chunk, answers, decide(answers, self.calibration.threshold), interference(answers), strict=True)
+            for (recording, snapshot), answer, index, jammed in decisions:
+                place = str(recording.path), round(snapshot.start_s, 9), snapshot.duration_s
+                yield Answer(*place, self.card.classes[index], round(float(answer[index]), 6), round(float(jammed), 6))
+
+    def _pictures(self, chunk: list[tuple[Recording, Snapshot]]) -> Pictures:
+        receivers, receiver = np.unique([snapshot.receiver for _, snapshot in chunk], return_inverse=True)
+        floors = [self.calibration.floors_db.get(key, np.full(SHAPE[:2], np.nan)) for key in receivers]
+        return Pictures(compute(chunk), receiver, np.array(floors, np.float32))

@@ -1,0 +1,77 @@
+"""The noise floor: what a receiver shows when nothing is wrong, and the pictures with it taken out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from common.front_end import ROWS
+from station.spectrogram import WHOLE
+
+ALLOWANCE_DB = 8  # for ripple, tilt and spurs on a receiver whose floor is not known
+FLAT_TOP_ROWS = ROWS // 8  # on either side of the centre
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """Spectrograms with their receivers' floors, turned into the network's input a batch at a time."""
+
+    spectrograms: np.ndarray  # (n, 3, ROWS, COLUMNS) in dB, perhaps memory-mapped
+    receiver: np.ndarray  # (n,), an index into `floors`
+    floors: np.ndarray  # (receivers, 3, ROWS), NaN where not known
+
+    def images(self, rows: np.ndarray, blind: np.ndarray | bool = False) -> np.ndarray:
+        floors = self.floors[self.receiver[rows]]
+        floors[blind] = np.nan
+        return above_floor(self.spectrograms[rows], floors)
+
+
+def spectra(spectrograms: np.ndarray) -> np.ndarray:
+    """Mean power over time: (..., ROWS, COLUMNS) to (..., ROWS), in dB."""
+    return 10 * np.log10(_linear(spectrograms).mean(axis=-1))
+
+
+def learn_floor(spectrograms: np.ndarray, known_clean: bool) -> np.ndarray:
+    """The floor (3, ROWS) of one receiver: the median over its snapshots, so that passing jammers drop out."""
+    each = spectra(spectrograms)
+    floor = np.median(each - each[:, WHOLE].mean(axis=-1)[:, None, None], axis=0)
+    # Only a label can tell a receiver's own oddity from a jammer that never leaves.
+    return floor if known_clean else plausible_floor(floor)
+
+
+def plausible_floor(spectrum: np.ndarray) -> np.ndarray:
+    """As much of `spectrum` (..., ROWS) as a receiver could show by itself.
+
+    A passband is flat around the centre and falls towards both edges. What rises well above that shape is not floor.
+    """
+    smooth = ndimage.median_filter(spectrum, 5, mode="nearest", axes=[-1])
+    outwards = np.maximum(smooth, smooth[..., ::-1])[..., ROWS // 2 :]
+    outwards[..., :FLAT_TOP_ROWS] = np.median(outwards[..., :FLAT_TOP_ROWS], axis=-1, keepdims=True)
+    falling = np.minimum.accumulate(outwards, axis=-1)
+    return np.minimum(spectrum, np.concatenate([falling[..., ::-1], falling], axis=-1) + ALLOWANCE_DB)
+
+
+def above_floor(spectrograms: np.ndarray, floors: np.ndarray) -> np.ndarray:
+    """The network's input, (n, 3, ROWS, COLUMNS): about 0 on the floor, whatever the receiver's gain.
+
+    `floors` is (n, 3, ROWS). Where one is NaN, that snapshot is measured against its own plausible floor.
+    """
+    floors = floors.copy()
+    blind = np.isnan(floors[:, 0, 0])
+    floors[blind] = plausible_floor(spectra(spectrograms[blind]))
+    ratio = _linear(spectrograms - floors[..., None])
+    quiet = np.quantile(ratio[:, WHOLE].mean(axis=-1), 0.25, axis=-1).astype(np.float32)
+    excess = np.log((1 + ratio / quiet[:, None, None, None]) / 2)
+    # Steep near the floor, where weak jammers are, and flat far above it.
+    return np.copysign(np.log(1 + _contrast(excess) * np.abs(excess)), excess)
+
+
+def _contrast(excess: np.ndarray) -> np.ndarray:
+    """The inverse of each view's own grain. The more a view was averaged, the fainter the signs that it can show."""
+    sample = excess[:, :, 2::4, 1::4]
+    grain = np.median(np.abs(np.diff(sample, axis=-1)), axis=(2, 3), keepdims=True)
+    return 0.5 / np.clip(grain, 0.01, 0.2)
+
+
+def _linear(power_db: np.ndarray) -> np.ndarray:
+    return np.exp(power_db.astype(np.float32) * np.float32(np.log(10) / 10))

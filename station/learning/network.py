@@ -1,0 +1,118 @@
+"""One member of the ensemble: torchvision's ResNet18, and its weights as one flat array."""
+
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torchvision.models.resnet import BasicBlock, ResNet
+
+SMALL_MAP = 8  # cells
+
+
+class Network(ResNet):
+    """ResNet18 with every channel count scaled by `width`. At 1.0 its state dict is torchvision's."""
+
+    def __init__(self, classes: int, width: float) -> None:
+        super().__init__(BasicBlock, [1, 1, 1, 1])  # The layers are built again below, at the right width.
+        self.inplanes = stem = round(64 * width)
+        self.conv1 = nn.Conv2d(3, stem, kernel_size=7, stride=2, padding=3, bias=False)
+        self.bn1 = nn.BatchNorm2d(stem)
+        for stage in range(4):
+            layer = self._make_layer(BasicBlock, stem << stage, blocks=2, stride=2 if stage else 1)
+            setattr(self, f"layer{stage + 1}", layer)
+            for block in layer:
+                block.conv1, block.conv2 = SmallMapConv.like(block.conv1), SmallMapConv.like(block.conv2)
+        self.fc = nn.Linear(self.inplanes, classes)
+
+    def features(self, images: Tensor) -> Tensor:
+        with torch.autocast(images.device.type, torch.bfloat16, enabled=has_bfloat16()):
+            maps = self.maxpool(self.relu(self.bn1(self.conv1(images))))
+            maps = self.layer4(self.layer3(self.layer2(self.layer1(maps))))
+        return maps.float().mean(dim=(2, 3))
+
+    def head(self, features: Tensor, dropout: float = 0, rng: np.random.Generator | None = None) -> Tensor:
+        if dropout and rng:
+            features = features * to_device(rng.random(features.shape) >= dropout) / (1 - dropout)
+        return self.fc(features)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.head(self.features(images))
+
+
+class SmallMapConv(nn.Conv2d):
+    """A 3 x 3 convolution that becomes one matrix product on the tiny maps of the late stages.
+
+    The result is the same. oneDNN's backward pass is slow there, and most taps would meet only padding.
+    """
+
+    @classmethod
+    def like(cls, conv: nn.Conv2d) -> "SmallMapConv":
+        return cls(conv.in_channels, conv.out_channels, 3, conv.stride[0], padding=1, bias=False)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        height, width = maps.shape[2:]
+        if height * width > SMALL_MAP or maps.is_cuda:
+            return super().forward(maps)
+        padded = functional.pad(maps.permute(0, 2, 3, 1), (0, 0, 1, 1, 1, 1))
+        patches = padded.unfold(1, 3, self.stride[0]).unfold(2, 3, self.stride[1]).permute(0, 1, 2, 4, 5, 3)
+        taps = slice(1, 1 + width) if patches.shape[2] == 1 else slice(None)
+        kernel = self.weight.permute(0, 2, 3, 1)[:, :, taps]
+        return functional.linear(patches[..., taps, :].flatten(3), kernel.flatten(1)).permute(0, 3, 1, 2)
+
+
+@cache
+def device() -> torch.device:
+    # Members run side by side, one thread each. That is faster, and the weights do not depend on the core count.
+    torch.set_num_threads(1)
+    torch.backends.cudnn.deterministic = True
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@cache
+def has_bfloat16() -> bool:
+    """Whether the processor computes in bfloat16 natively. Emulated, it is slower than float32."""
+    if device().type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
+def to_device(array: np.ndarray) -> Tensor:
+    tensor = torch.from_numpy(array).to(device())
+    return tensor.contiguous(memory_format=torch.channels_last) if tensor.ndim == 4 else tensor
+
+
+def new_network(classes: int, width: float, rng: np.random.Generator) -> Network:
+    """He-initialised, with every residual branch closed, so that training starts from a shallow network."""
+    network = _empty(classes, width)
+    for name, tensor in _weights(network).items():
+        if tensor.ndim > 1:
+            deviation = (2 / tensor[0].numel()) ** 0.5 if tensor.ndim == 4 else 0.01
+            tensor.copy_(torch.from_numpy(rng.standard_normal(tensor.shape, np.float32) * deviation))
+        else:
+            tensor.fill_(name.endswith(("weight", "running_var")) and not name.endswith("bn2.weight"))
+    return network
+
+
+def from_flat(flat: np.ndarray, classes: int, width: float) -> Network:
+    network, start = _empty(classes, width), 0
+    for tensor in _weights(network).values():
+        tensor.copy_(torch.tensor(flat[start : start + tensor.numel()]).view(tensor.shape))
+        start += tensor.numel()
+    return network
+
+
+def to_flat(network: Network) -> np.ndarray:
+    """Every float of the state dict, in its order. The last layer's weights and biases come last."""
+    return torch.cat([tensor.flatten() for tensor in _weights(network).values()]).cpu().numpy()
+
+
+def _weights(network: Network) -> dict[str, Tensor]:
+    return {name: tensor for name, tensor in network.state_dict().items() if tensor.is_floating_point()}
+
+
+def _empty(classes: int, width: float) -> Network:
+    with torch.device("meta"):
+        network = Network(classes, width)
+    return network.to(memory_format=torch.channels_last).to_empty(device=device()).eval()

@@ -1,0 +1,68 @@
+"""The one training loop, for pre-training, every method and every baseline."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from common.method import Training
+from station.learning.lesson import Batch
+from station.learning.network import Network, to_device
+
+MOMENTUM = 0.9
+WARM_UP = 0.2  # share of the steps
+
+
+def step_count(training: Training, examples: int, round_: int) -> int:
+    epochs = training.first_epochs if round_ == 1 and training.first_epochs else training.epochs
+    return epochs * -(-examples // training.batch) or training.steps
+
+
+def fit(
+    network: Network,
+    batches: Iterable[Batch],
+    steps: int,
+    training: Training,
+    rng: np.random.Generator,
+    stepped: Callable[[], None] = lambda: None,
+) -> None:
+    """Train `network` in place, and leave it ready to answer."""
+    network.train(not training.freeze_statistics).requires_grad_()
+    for stage in training.frozen:
+        getattr(network, stage).eval().requires_grad_(False)
+    optimizer = _optimizer([p for p in network.parameters() if p.requires_grad], training)
+    for step, batch in enumerate(islice(batches, steps)):
+        optimizer.param_groups[0]["lr"] = learning_rate(training, step, steps)
+        logits = network.head(network.features(to_device(batch.images)), training.dropout, rng)
+        (loss(logits, to_device(batch.allowed), to_device(batch.negative)) @ to_device(batch.weight)).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        stepped()
+    network.eval()
+
+
+def loss(logits: Tensor, allowed: Tensor, negative: Tensor) -> Tensor:
+    """For each row, -log of the probability of its allowed classes: cross-entropy, where a label allows just one.
+
+    Rows marked `negative` get the mean of -log(1 - p) over their ruled-out classes instead.
+    """
+    log_p = logits.log_softmax(dim=1)
+    positive = -log_p.masked_fill(~allowed, -torch.inf).logsumexp(dim=1)
+    ruled_out = -(torch.log1p(-log_p.exp() * (1 - 1e-6)) * ~allowed).sum(dim=1) / (~allowed).sum(dim=1)
+    return torch.where(negative, ruled_out, positive)
+
+
+def learning_rate(training: Training, step: int, steps: int) -> float:
+    """One triangular cycle for AdamW. For SGD, the paper's tenfold drops after 60 and 80 % of the steps."""
+    if training.optimizer == "sgd":
+        return training.learning_rate * 0.1 ** ((step >= 0.6 * steps) + (step >= 0.8 * steps))
+    progress = (step + 0.5) / steps
+    return training.learning_rate * min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
+
+
+def _optimizer(parameters: list[nn.Parameter], training: Training) -> torch.optim.Optimizer:
+    if training.optimizer == "sgd":
+        return torch.optim.SGD(parameters, momentum=MOMENTUM, weight_decay=training.weight_decay, fused=True)
+    return torch.optim.AdamW(parameters, weight_decay=training.weight_decay, fused=True)

@@ -1,0 +1,108 @@
+"""A station, ready to learn: its snapshots as pictures, sorted by what may be done with them."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from common.classes import INTERFERENCE, NONE
+from common.errors import InputError
+from common.front_end import SHAPE
+from common.metrics import Holdings
+from common.scenario import StationSpec
+from common.seeds import generator
+from station.floor import Pictures, learn_floor
+from station.folder import Entry, StationFolder, read_station
+from station.portion import keep_labels, share
+from station.recordings.facts import nearest_settings
+from station.recordings.finding import walk
+from station.store import cached, change_mark
+
+FLOOR_SNAPSHOTS = 256
+FOLDERS_KEPT = 8
+
+
+@dataclass(frozen=True)
+class Site:
+    """Rows count through `entries`. Test labels and withheld labels are not in `labels`: only the scorer sees those."""
+
+    folder: StationFolder
+    places: np.ndarray  # of each row in the folder's entries
+    pictures: Pictures
+    receivers: list[str]
+    labels: np.ndarray  # "" where there is none to learn from
+    held_out: np.ndarray
+
+    def entry(self, row: int) -> Entry:
+        return self.folder.entries[self.places[row]]
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return np.flatnonzero(self.labels != "")
+
+    @property
+    def clean(self) -> np.ndarray:
+        return np.flatnonzero(self.labels == NONE)
+
+    @property
+    def unlabelled(self) -> np.ndarray:
+        return np.flatnonzero((self.labels == "") & ~self.held_out)
+
+    @property
+    def test(self) -> np.ndarray:
+        return np.array([row for row in np.flatnonzero(self.held_out) if self.entry(row).label], int)
+
+    def vouched(self, classes: tuple[str, ...]) -> np.ndarray:
+        """The classes that a true label here could belong to."""
+        return np.isin(classes, self.labels) | (INTERFERENCE in self.labels)
+
+    def holdings(self) -> Holdings:
+        return Holdings(
+            input=self.folder.kind,
+            labels=Counter(self.labels[self.labelled].tolist()),
+            unlabelled=len(self.unlabelled),
+            test=Counter(str(self.entry(row).label) for row in self.test),
+            new_classes=self.folder.settings.new_classes,
+        )
+
+
+def open_site(spec: StationSpec, seed: int, cache: Path) -> Site:
+    assert spec.data, "a resolved scenario names every station's folder"
+    folder = _read_once(spec.data, spec.dataset, spec.split_list, _stamp(spec.data))
+    stated, test = [entry.label for entry in folder.entries], [entry.test for entry in folder.entries]
+    kept = keep_labels(stated, test, spec.label_fraction, generator(seed, "labels"))
+    labels = [label if keep else None for label, keep in zip(stated, kept, strict=True)]
+    # The few labels are dealt out apart from the rest, so that an even split gives every station some.
+    groups = [f"{label} kept" if keep and not spec.skew else label for label, keep in zip(stated, kept, strict=True)]
+    places = np.flatnonzero(share(groups, test, spec.parts, spec.skew, generator(seed, "parts")) + 1 == (spec.part or 1))
+    if not len(places):
+        raise InputError(f"station {spec.name} gets no snapshot of {spec.data}: lower `parts`, or raise `skew`")
+
+    entries = [folder.entries[place] for place in places]
+    own_labels, held_out = np.array([labels[place] or "" for place in places]), np.array(test)[places]
+    receivers, receiver = np.unique([entry.snapshot.receiver for entry in entries], return_inverse=True)
+    spectrograms = cached(entries, cache)
+    mine = [(receiver == index) & ~held_out for index in range(len(receivers))]
+    floors = np.stack([_floor(spectrograms, rows, own_labels) for rows in mine])
+    return Site(folder, places, Pictures(spectrograms, receiver, floors), receivers.tolist(), own_labels, held_out)
+
+
+@lru_cache(FOLDERS_KEPT)
+def _read_once(data: Path, dataset: str | None, split_list: str | None, stamp: int) -> StationFolder:
+    return read_station(data, dataset, split_list)
+
+
+def _stamp(data: Path) -> int:
+    """Changes with any file in the folder, so labels added during a run count from the next round."""
+    return hash((repr(nearest_settings(data)), *(change_mark(file) for file in walk(data))))
+
+
+def _floor(spectrograms: np.ndarray, mine: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """From a receiver's clean labels or, with none, from its unlabelled snapshots. With neither it is not known."""
+    for label in (NONE, ""):
+        if len(rows := np.flatnonzero(mine & (labels == label))):
+            spread_out = rows[:: -(-len(rows) // FLOOR_SNAPSHOTS)]
+            return learn_floor(spectrograms[spread_out], known_clean=label == NONE)
+    return np.full(SHAPE[:2], np.nan, np.float32)

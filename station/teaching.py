@@ -1,0 +1,86 @@
+"""Put a station's lesson together from labels, pseudo-labels and injected examples, and teach it to the members."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from common.classes import CLASSES, NONE
+from common.method import Training, Vote
+from common.parallel import in_blocks, in_threads
+from station.floor import Pictures
+from station.learning.consistency import with_consistency
+from station.learning.injection import inject
+from station.learning.lesson import Examples, allowed_classes, batches, size
+from station.learning.network import Network
+from station.learning.training import fit, step_count
+from station.learning.vote import REJECTED, Verdict
+from station.site import Site
+from station.spectrogram import BLOCK, WHOLE, spectrograms
+
+LABEL_WEIGHT = 3
+MOST_INJECTED = 1024
+HARMLESS_SHARE = 0.4  # of injected jammers; a clean copy always gets harmless effects
+
+
+def lesson_of(
+    site: Site,
+    classes: tuple[str, ...],
+    training: Training,
+    rng: np.random.Generator,
+    voted: np.ndarray | None = None,
+    verdict: Verdict | None = None,
+) -> list[Examples]:
+    labelled, backgrounds = site.labelled, site.clean
+    lesson = [Examples(site.pictures, labelled, allowed_classes(site.labels[labelled], classes), LABEL_WEIGHT)]
+    if voted is not None and verdict:
+        accepted, narrowed = verdict.label != REJECTED, verdict.ruled_out.any(axis=1)
+        lesson.append(Examples(site.pictures, voted[accepted], np.eye(len(classes), dtype=bool)[verdict.label[accepted]]))
+        lesson.append(Examples(site.pictures, voted[narrowed], ~verdict.ruled_out[narrowed], negative=True))
+        backgrounds = np.concatenate([backgrounds, voted[verdict.label == 0]])
+    if len(backgrounds) and (training.inject or training.harmless):
+        lesson.append(_injected(site, backgrounds, classes, training, rng))
+    return [examples for examples in lesson if len(examples.rows)]
+
+
+def _injected(
+    site: Site, backgrounds: np.ndarray, classes: tuple[str, ...], training: Training, rng: np.random.Generator
+) -> Examples:
+    """About as many fresh examples as one member will draw."""
+    count = min(training.steps * training.batch, MOST_INJECTED)
+    labels = [NONE] * (count // 2) * training.harmless
+    labels += np.resize(["chirp", *CLASSES[1:]], count * 2 // 3 * training.inject).tolist()
+    rows, rngs = rng.choice(backgrounds, len(labels)), rng.spawn(len(labels))
+    receiver, floors = site.pictures.receiver[rows], site.pictures.floors
+
+    def make(index: int) -> np.ndarray:
+        entry, label, own = site.entry(rows[index]), labels[index], rngs[index]
+        harmless = training.harmless and (label == NONE or own.random() < HARMLESS_SHARE)
+        background, floor_db = entry.recording.read(entry.snapshot), floors[receiver[index], WHOLE]
+        return inject(background, entry.snapshot.sample_rate_hz, floor_db, label, harmless, own)
+
+    made = in_blocks(lambda block: spectrograms([make(index) for index in block]), range(len(labels)), BLOCK)
+    pictures = Pictures(np.concatenate(made), receiver, floors)
+    return Examples(pictures, np.arange(len(labels)), allowed_classes(labels, classes))
+
+
+def teach(
+    members: Sequence[Network],
+    rngs: Sequence[np.random.Generator],
+    lesson: Sequence[Examples],
+    site: Site,
+    training: Training,
+    vote: Vote,
+    round_: int,
+    progress: Callable[[float], None],
+) -> None:
+    """Each member draws its own batches from the same lesson. `progress` hears of each share of the work done."""
+    steps = step_count(training, size(lesson), round_)
+
+    def teach_one(index: int) -> None:
+        member, rng = members[index], rngs[index]
+        stream = batches(lesson, training, rng)
+        if training.consistency and len(site.unlabelled):
+            stream = with_consistency(stream, member, site.pictures, site.unlabelled, training.consistency, vote.gamma, rng)
+        fit(member, stream, steps, training, rng, lambda: progress(1 / (steps * len(members))))
+
+    in_threads(teach_one, range(len(members)))
