@@ -31,7 +31,8 @@ class Training(Strict):
     """One member's turn at one station. It lasts `steps`, unless `epochs` is set."""
 
     optimizer: Literal["adamw", "sgd"] = "adamw"
-    learning_rate: PositiveFloat = 5e-4
+    learning_rate: PositiveFloat = 2e-3
+    cooling: NonNegativeFloat = 0.5  # The rate of round r is `learning_rate / r ** cooling`.
     weight_decay: NonNegativeFloat = 0.01
     batch: Annotated[int, Field(ge=2, le=4096)] = 32
     steps: PositiveInt = 12
@@ -75,7 +76,7 @@ METHODS: dict[Method, dict[str, dict[str, Any]]] = {
     "paper": {
         "vote": {"from_round": 2, "limit": 0, "guarded": False},
         "training": _PLAIN
-        | {"optimizer": "sgd", "learning_rate": 0.01, "weight_decay": 5e-4, "batch": 64}
+        | {"optimizer": "sgd", "learning_rate": 0.01, "weight_decay": 5e-4, "batch": 64, "cooling": 0}
         | {"first_epochs": 100, "epochs": 20}
         | {"balanced": False, "augment": False, "frozen": (), "freeze_statistics": False},
         "averaging": {"weights": "examples", "indoor": False},

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, computed_field
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError, computed_field
 
 from common.classes import INTERFERENCE, NONE
+from common.errors import InputError
 from common.scenario import StationKind
 
 
@@ -129,3 +131,10 @@ class Metrics(Record):
     classes: tuple[str, ...]
     stations: dict[str, StationLog]
     finished: bool = False
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except (OSError, ValidationError):
+            raise InputError(f"{path} is missing, damaged or from a newer jamwatch") from None

@@ -49,6 +49,10 @@ class RunFolder:
         return self.path / "report.html"
 
     @property
+    def log(self) -> Path:
+        return self.path / "flower.log"
+
+    @property
     def cache(self) -> Path:
         return self.path / "cache"
 

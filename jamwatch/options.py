@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -25,3 +26,14 @@ Channel = Annotated[
     int | None, typer.Option("--channel", help="Which of several channels, from 0.", rich_help_panel=_PANEL)
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a scenario key, such as width=0.25 or vote.gamma=0.99."),
+]
+
+
+def overrides(settings: list[str] | None) -> dict[str, Any]:
+    from scenarios.loading import parse_overrides
+
+    return parse_overrides(settings or [])

@@ -1,5 +1,6 @@
 """From a scenario's name or file, and overrides, to a checked scenario with absolute paths."""
 
+import copy
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -32,7 +33,7 @@ def load_scenario(source: str | Path, overrides: Mapping[str, Any] | None = None
     values = read_toml(path)
     _anchor(values, Path() if is_preset else path.parent)
     for key, value in (overrides or {}).items():
-        _override(values, key, value)
+        _override(values, key, copy.deepcopy(value))
     _anchor(values, Path())
     scenario = _fitted_to_start(Scenario.parse(values, source), source)
     stations = [part.model_dump() for station in scenario.stations for part in _parts(station)]
@@ -66,7 +67,8 @@ def _override(values: dict[str, Any], key: str, value: Any) -> None:
             table = table.setdefault(section, {})
     if not isinstance(table, dict):
         raise InputError(f"{key}: '{sections[-1]}' is not a table of settings")
-    table[last] = value
+    both_tables = isinstance(value, dict) and isinstance(table.get(last), dict)
+    table[last] = table[last] | value if both_tables else value
 
 
 def _anchor(values: dict[str, Any], base: Path) -> None:
@@ -86,7 +88,8 @@ def _fitted_to_start(scenario: Scenario, source: object) -> Scenario:
     own = {"width": model.card.width, "members": len(model.members)}
     if stated.get("width", own["width"]) != own["width"] or stated.get("members", 0) > own["members"]:
         raise InputError(
-            f"{source}: start_from has {own['members']} members of width {own['width']}: leave out `members` and `width`"
+            f"{source}: start_from has {own['members']} members of width {own['width']}: "
+            "leave out `members` and `width`"
         )
     return scenario.model_copy(update=own | stated)
 

@@ -20,6 +20,7 @@ from common.strict import read_toml
 from scenarios.simulator.writer import simulate_station
 from server.federation import Federation
 from server.progress import Progress
+from server.report import write_report
 from station.folder import read_station
 
 
@@ -28,7 +29,7 @@ def default_folder(source: str | Path) -> Path:
 
 
 @contextmanager
-def run_folder(scenario: Scenario, out: Path, resume: bool = False, quiet: bool = False) -> Iterator[RunFolder]:
+def run_folder(scenario: Scenario, out: Path, console: Console, resume: bool = False) -> Iterator[RunFolder]:
     """A folder with the resolved scenario and any simulated stations. If the input proves bad, it is taken away."""
     run = RunFolder(out.resolve())
     scenario = _with_folders(scenario, run)
@@ -41,7 +42,7 @@ def run_folder(scenario: Scenario, out: Path, resume: bool = False, quiet: bool 
     try:
         for station in scenario.stations:
             if station.simulated and station.data and not station.data.exists():
-                Console(stderr=True, quiet=quiet).out(f"Simulating station {station.name}", highlight=False)
+                console.out(f"Simulating station {station.name}", highlight=False)
                 with TemporaryDirectory(dir=run.path) as scratch:
                     whole = Path(scratch) / station.name
                     simulate_station(whole, station.kind, station.simulated, scenario.seed)
@@ -58,9 +59,12 @@ def resolved_scenario(run: RunFolder) -> Scenario:
     return Scenario.parse(read_toml(run.scenario), run.scenario)
 
 
-def conduct(run: RunFolder, exchange: Exchange, quiet: bool = False) -> Metrics:
-    with Progress(quiet) as progress:
-        return Federation(resolved_scenario(run), run, exchange, progress).complete()
+def conduct(run: RunFolder, exchange: Exchange, console: Console) -> Metrics:
+    scenario = resolved_scenario(run)
+    with Progress(console) as progress:
+        metrics = Federation(scenario, run, exchange, progress).complete()
+    write_report(run, scenario, metrics)
+    return metrics
 
 
 def in_process(tasks: Sequence[Task], members: Members) -> Iterator[tuple[Reply, Members]]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from common.classes import CLASSES, NONE
 from common.errors import InputError, RunError
 from common.files import write_text
@@ -56,7 +58,7 @@ class Federation:
             )
         _one_kind_of_input({name: log.holdings for name, log in logs.items()})
         if self.run.metrics.exists():
-            return Metrics.model_validate_json(self.run.metrics.read_bytes())
+            return Metrics.load(self.run.metrics)
         new_classes = sorted({name for log in logs.values() for name in log.holdings.new_classes})
         return Metrics(classes=(*CLASSES, *new_classes), stations=logs)
 
@@ -78,7 +80,7 @@ class Federation:
             task.model_copy(update={"make": tuple(range(first, scenario.members, len(teachers)))})
             for first, task in enumerate(self._tasks("pretrain", teachers[: scenario.members], card))
         ]
-        made = {}
+        made: dict[int, np.ndarray] = {}
         for task, _, members in self._ask(tasks, []):
             if reason := fault(members, len(task.make), card.size):
                 raise RunError(f"pre-training at {task.station.name} failed: {reason}")

@@ -36,7 +36,8 @@ def exchange(grid: Grid, tasks: Sequence[Task], members: Members) -> Iterator[tu
 
 def _nodes(grid: Grid) -> list[int]:
     """Nodes may still be registering when the ServerApp starts, so wait until their number stands still."""
-    deadline, nodes = time.monotonic() + NODES_TIMEOUT_S, []
+    deadline = time.monotonic() + NODES_TIMEOUT_S
+    nodes: list[int] = []
     while time.monotonic() < deadline:
         before, nodes = nodes, sorted(grid.get_node_ids())
         if nodes and nodes == before:

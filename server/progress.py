@@ -22,7 +22,7 @@ TITLES: dict[Step, str] = {
 class Progress(progress.Progress):
     """One bar for each step. It counts finished tasks, plus what stations on this machine say of running ones."""
 
-    def __init__(self, quiet: bool = False) -> None:
+    def __init__(self, console: Console) -> None:
         self._bars: dict[str, progress.TaskID] = {}
         self._running: list[Task] = []
         self._finished = 0
@@ -31,7 +31,7 @@ class Progress(progress.Progress):
             progress.BarColumn(),
             progress.TaskProgressColumn(),
             progress.TimeRemainingColumn(elapsed_when_finished=True),
-            console=Console(stderr=True, quiet=quiet),
+            console=console,
             refresh_per_second=2,
             speed_estimate_period=600,
         )

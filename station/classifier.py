@@ -68,7 +68,9 @@ class Classifier:
         snapshots = ((recording, snapshot) for recording in recordings for snapshot in recording.snapshots)
         while chunk := list(islice(snapshots, CHUNK)):
             answers = probabilities(self.members, self._pictures(chunk), np.arange(len(chunk)))
-            decisions = zip(chunk, answers, decide(answers, self.calibration.threshold), interference(answers), strict=True)
+            decisions = zip(
+                chunk, answers, decide(answers, self.calibration.threshold), interference(answers), strict=True
+            )
             for (recording, snapshot), answer, index, jammed in decisions:
                 place = str(recording.path), round(snapshot.start_s, 9), snapshot.duration_s
                 yield Answer(*place, self.card.classes[index], round(float(answer[index]), 6), round(float(jammed), 6))

@@ -9,6 +9,7 @@ from common.front_end import ROWS
 from station.spectrogram import WHOLE
 
 ALLOWANCE_DB = 8  # for ripple, tilt and spurs on a receiver whose floor is not known
+VIEW_CONTRAST = np.array([2, 0.3, 0.5], np.float32)
 FLAT_TOP_ROWS = ROWS // 8  # on either side of the centre
 
 
@@ -60,17 +61,16 @@ def above_floor(spectrograms: np.ndarray, floors: np.ndarray) -> np.ndarray:
     blind = np.isnan(floors[:, 0, 0])
     floors[blind] = plausible_floor(spectra(spectrograms[blind]))
     ratio = _linear(spectrograms - floors[..., None])
-    quiet = np.quantile(ratio[:, WHOLE].mean(axis=-1), 0.25, axis=-1).astype(np.float32)
-    excess = np.log((1 + ratio / quiet[:, None, None, None]) / 2)
+    quiet = np.sort(ratio.mean(axis=-1), axis=-1)[..., ROWS // 4, None, None]
+    excess = np.log(0.5 + ratio * (0.5 / quiet))
     # Steep near the floor, where weak jammers are, and flat far above it.
     return np.copysign(np.log(1 + _contrast(excess) * np.abs(excess)), excess)
 
 
 def _contrast(excess: np.ndarray) -> np.ndarray:
-    """The inverse of each view's own grain. The more a view was averaged, the fainter the signs that it can show."""
-    sample = excess[:, :, 2::4, 1::4]
-    grain = np.median(np.abs(np.diff(sample, axis=-1)), axis=(2, 3), keepdims=True)
-    return 0.5 / np.clip(grain, 0.01, 0.2)
+    """The inverse of the pictures' grain. The more they were averaged, the fainter the signs that they can show."""
+    grain = np.median(np.abs(np.diff(excess[:, WHOLE, 2::4, 1::4])), axis=(1, 2))
+    return VIEW_CONTRAST[:, None, None] / np.clip(grain, 0.01, 0.3)[:, None, None, None]
 
 
 def _linear(power_db: np.ndarray) -> np.ndarray:

@@ -25,7 +25,9 @@ def draw_gallery(site: Site, path: Path) -> None:
     figure.subplots_adjust(left=0, right=1, bottom=0.14, top=0.85, wspace=0.08)
     for place, (row, views) in enumerate(zip(rows, site.pictures.images(np.array(rows)), strict=True)):
         axes = figure.add_subplot(1, MOST, place + 1, yticks=[])
-        axes.imshow(np.hstack(list(views)), origin="lower", aspect="auto", cmap="magma", vmin=-1, vmax=3, extent=(0, 3, 0, 1))
+        axes.imshow(
+            np.hstack(list(views)), origin="lower", aspect="auto", cmap="magma", vmin=-1, vmax=3, extent=(0, 3, 0, 1)
+        )
         axes.set_title(site.labels[row] or "unlabelled", fontsize=10, parse_math=False)
         axes.set_xticks([0.5, 1.5, 2.5], map(str, FFT_LENGTHS), fontsize=7)
         axes.tick_params(length=0)

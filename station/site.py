@@ -35,7 +35,7 @@ class Site:
     labels: np.ndarray  # "" where there is none to learn from
     held_out: np.ndarray
 
-    def entry(self, row: int) -> Entry:
+    def entry(self, row: int | np.integer) -> Entry:
         return self.folder.entries[self.places[row]]
 
     @property
@@ -76,7 +76,9 @@ def open_site(spec: StationSpec, seed: int, cache: Path) -> Site:
     labels = [label if keep else None for label, keep in zip(stated, kept, strict=True)]
     # The few labels are dealt out apart from the rest, so that an even split gives every station some.
     groups = [f"{label} kept" if keep and not spec.skew else label for label, keep in zip(stated, kept, strict=True)]
-    places = np.flatnonzero(share(groups, test, spec.parts, spec.skew, generator(seed, "parts")) + 1 == (spec.part or 1))
+    places = np.flatnonzero(
+        share(groups, test, spec.parts, spec.skew, generator(seed, "parts")) + 1 == (spec.part or 1)
+    )
     if not len(places):
         raise InputError(f"station {spec.name} gets no snapshot of {spec.data}: lower `parts`, or raise `skew`")
 

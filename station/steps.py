@@ -63,7 +63,9 @@ class Turn:
         scenario, members = self.task.scenario, self._fresh(self.task.make)
         training = scenario.pretraining
         if self.task.station.kind != "indoor":
-            training = training.model_copy(update=scenario.training.model_dump(include={"inject", "harmless", "balanced"}))
+            training = training.model_copy(
+                update=scenario.training.model_dump(include={"inject", "harmless", "balanced"})
+            )
         lesson = lesson_of(self.site, self.card.classes, training, self._rng("lesson"))
         self._teach(members, lesson, training)
         return Reply(examples=size(lesson)), members
@@ -85,7 +87,9 @@ class Turn:
         voted = verdict = count = pool = None
         if rule.rule != "off" and self.task.round >= rule.from_round and len(site.unlabelled):
             voted = self._sample(site.unlabelled, rule.limit)
-            logits = member_logits(members, site.pictures, voted, rule.dropout_passes, training.dropout, self._rng("vote"))
+            logits = member_logits(
+                members, site.pictures, voted, rule.dropout_passes, training.dropout, self._rng("vote")
+            )
             verdict = vote(logits, rule, site.vouched(classes), self.task.round)
             count, pool = count_vote(site, voted, verdict, classes), softmax(logits, axis=-1).mean(axis=(0, 1))
         reply = self._judge(members, pool) if len(site.test) else Reply()

@@ -34,7 +34,9 @@ def lesson_of(
     lesson = [Examples(site.pictures, labelled, allowed_classes(site.labels[labelled], classes), LABEL_WEIGHT)]
     if voted is not None and verdict:
         accepted, narrowed = verdict.label != REJECTED, verdict.ruled_out.any(axis=1)
-        lesson.append(Examples(site.pictures, voted[accepted], np.eye(len(classes), dtype=bool)[verdict.label[accepted]]))
+        lesson.append(
+            Examples(site.pictures, voted[accepted], np.eye(len(classes), dtype=bool)[verdict.label[accepted]])
+        )
         lesson.append(Examples(site.pictures, voted[narrowed], ~verdict.ruled_out[narrowed], negative=True))
         backgrounds = np.concatenate([backgrounds, voted[verdict.label == 0]])
     if len(backgrounds) and (training.inject or training.harmless):
@@ -75,12 +77,15 @@ def teach(
 ) -> None:
     """Each member draws its own batches from the same lesson. `progress` hears of each share of the work done."""
     steps = step_count(training, size(lesson), round_)
+    training = training.model_copy(update={"learning_rate": training.learning_rate / round_**training.cooling})
 
     def teach_one(index: int) -> None:
         member, rng = members[index], rngs[index]
         stream = batches(lesson, training, rng)
         if training.consistency and len(site.unlabelled):
-            stream = with_consistency(stream, member, site.pictures, site.unlabelled, training.consistency, vote.gamma, rng)
+            stream = with_consistency(
+                stream, member, site.pictures, site.unlabelled, training.consistency, vote.gamma, rng
+            )
         fit(member, stream, steps, training, rng, lambda: progress(1 / (steps * len(members))))
 
     in_threads(teach_one, range(len(members)))

@@ -95,7 +95,7 @@ class Bpsk:
     def emit(self, count: int, rate_hz: float, rng: np.random.Generator) -> np.ndarray:
         time_s = np.arange(count) / rate_hz
         chip = (rng.random() + time_s * self.chip_rate_hz).astype(int)
-        code = rng.choice(np.float32([-1, 1]), chip[-1] + 1)
+        code = rng.choice(np.array([-1, 1], np.float32), chip[-1] + 1)
         return (code[chip] + self.leakage) * phasor(self.offset_hz * time_s)
 
 
@@ -114,7 +114,7 @@ class Tones:
     def emit(self, count: int, rate_hz: float, rng: np.random.Generator) -> np.ndarray:
         wander = np.cumsum(rng.normal(0, np.sqrt(self.linewidth_hz / (2 * np.pi * rate_hz)), count))
         cycles = np.outer(self.offsets_hz, np.arange(count) / rate_hz) + rng.random((len(self.offsets_hz), 1))
-        return (np.float32(self.amplitudes)[:, None] * phasor(cycles + wander)).sum(axis=0)
+        return (np.array(self.amplitudes, np.float32)[:, None] * phasor(cycles + wander)).sum(axis=0)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,12 @@ NOMINAL_RATE_HZ = 62.5e6  # A spectrogram's columns may be any time apart, so it
 
 
 def inject(
-    background: np.ndarray, rate_hz: float | None, floor_db: np.ndarray, label: str, harmless: bool, rng: np.random.Generator
+    background: np.ndarray,
+    rate_hz: float | None,
+    floor_db: np.ndarray,
+    label: str,
+    harmless: bool,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """`background`, IQ or linear power, with a jammer of class `label` and perhaps harmless effects."""
     is_iq = background.ndim == 1
@@ -69,7 +74,7 @@ def ideal_jammer(label: str, count: int, rate_hz: float, rng: np.random.Generato
             return oscillator(centre / 4 + rng.uniform(0.05, 0.4) * rng.uniform(-1, 1, hop[-1] + 1)[hop])
         case "modulated":
             chip = (n * log_uniform(rng, 0.02, 0.33)).astype(int)
-            return rng.choice(np.float32([-1, 1]), chip[-1] + 1)[chip] * phasor(centre * n)
+            return rng.choice(np.array([-1, 1], np.float32), chip[-1] + 1)[chip] * phasor(centre * n)
         case "multitone":
             return phasor(np.outer(rng.uniform(-0.42, 0.42, int(log_uniform(rng, 1, 10))), n)).sum(axis=0)
         case "pulsed":
@@ -83,7 +88,9 @@ def ideal_jammer(label: str, count: int, rate_hz: float, rng: np.random.Generato
 def bursts(count: int, rng: np.random.Generator) -> np.ndarray:
     """Noise that comes and goes without rhythm: a few clicks, a few bursts or one long block."""
     added = np.zeros(count, np.complex64)
-    most, shortest, longest, loudest_db = ((5, 3e-4, 5e-3, 25), (3, 5e-3, 0.15, 16), (1, 0.15, 0.75, 8))[rng.integers(3)]
+    most, shortest, longest, loudest_db = ((5, 3e-4, 5e-3, 25), (3, 5e-3, 0.15, 16), (1, 0.15, 0.75, 8))[
+        rng.integers(3)
+    ]
     for _ in range(rng.integers(1, most + 1)):
         length = max(int(count * log_uniform(rng, shortest, longest)), min(8, count))
         start = rng.integers(count - length + 1)

@@ -1,0 +1,27 @@
+"""Flower and Ray contact the outside by default. These settings, made before either starts, stop that."""
+
+from pathlib import Path
+
+FLOWER = {
+    "FLWR_TELEMETRY_ENABLED": "0",
+    "FLWR_DISABLE_UPDATE_CHECK": "1",
+    "FLWR_DISABLE_RUNTIME_DEPENDENCY_INSTALLATION": "1",
+}
+RAY = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Listen on loopback, on Linux too.
+    "RAY_ADDRESS": "local",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",  # Let stations see a GPU without asking Ray for a share of it.
+}
+
+
+def private_home(home: Path) -> dict[str, str]:
+    """Ray asks three clouds' metadata addresses where it runs, unless its home holds a cluster file."""
+    home.mkdir(parents=True, exist_ok=True)
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    return {"HOME": str(home)}
+
+
+if __name__ == "__main__":
+    # A line for a `.pth` file. Flower's command line reports before any app code runs, so only this is early enough.
+    print(f"import os; [os.environ.setdefault(*setting) for setting in {list(FLOWER.items())}]")

@@ -1,0 +1,60 @@
+"""Run a prepared folder through Flower on Ray, in a child process that cannot reach out or outlive us."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+from common.errors import InputError, RunError
+from common.offline import FLOWER, RAY, private_home
+from common.run_folder import RunFolder
+
+# Without this, glibc hands every tensor back to the system and pays a page fault to get it again.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+LOG_TAIL = 2000
+
+
+def launch(run: RunFolder, quiet: bool = False) -> None:
+    # Not under TMPDIR: Ray's socket paths may be 107 bytes long at most.
+    with TemporaryDirectory(prefix="jamwatch-", dir="/tmp") as scratch:
+        home, outcome = Path(scratch), Path(scratch) / "outcome.json"
+        environment = os.environ | FLOWER | RAY | KEEP_MEMORY | private_home(home)
+        environment |= {"FLWR_HOME": scratch, "RAY_TMPDIR": scratch, "MPLCONFIGDIR": _font_cache()}
+        environment["PYTHONPATH"] = str(Path(__file__).parents[1])
+        command = [sys.executable, "-m", "scenarios.simulation", str(run.path), str(outcome), str(int(quiet))]
+        child = subprocess.Popen(command, env=environment, cwd=home, stdin=subprocess.PIPE, start_new_session=True)
+        try:
+            child.wait()
+        finally:
+            end_session(child.pid)
+        if not outcome.exists():
+            log = run.log.read_text(errors="replace")[-LOG_TAIL:] if run.log.exists() else ""
+            raise RunError(f"Flower stopped with status {child.returncode}. The end of {run.log}:\n{log}")
+        match json.loads(outcome.read_text()):
+            case {"InputError": message}:
+                raise InputError(message)
+            case {"RunError": message}:
+                raise RunError(message)
+
+
+def end_session(session: int) -> None:
+    """Kill every process of one session but this one. Ray gives its workers process groups of their own."""
+    members = []
+    for process in psutil.process_iter():
+        with suppress(ProcessLookupError, psutil.NoSuchProcess):
+            if process.pid != os.getpid() and os.getsid(process.pid) == session:
+                process.kill()
+                members.append(process)
+    psutil.wait_procs(members, timeout=3)
+
+
+def _font_cache() -> str:
+    """Matplotlib takes seconds to list the fonts, and would do so in every new home."""
+    import matplotlib
+
+    return matplotlib.get_cachedir()
