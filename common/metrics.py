@@ -1,6 +1,6 @@
 """How well a station's test snapshots were answered, and what a run records about it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal, Self
@@ -28,6 +28,17 @@ class Score(Record):
         for (truth, answer), count in sorted(Counter(zip(truths, answers, strict=True)).items()):
             confusion.setdefault(truth, {})[answer] = count
         return cls(confusion=confusion)
+
+    @classmethod
+    def total(cls, scores: Iterable["Score"]) -> Self:
+        confusion: dict[str, Counter[str]] = defaultdict(Counter)
+        found_by_jnr: dict[int, tuple[int, int]] = defaultdict(lambda: (0, 0))
+        for score in scores:
+            for truth, row in score.confusion.items():
+                confusion[truth].update(row)
+            for edge, (found, jammed) in score.found_by_jnr.items():
+                found_by_jnr[edge] = found_by_jnr[edge][0] + found, found_by_jnr[edge][1] + jammed
+        return cls(confusion=confusion, found_by_jnr=dict(sorted(found_by_jnr.items())))
 
     def count(self, where: Callable[[str, str], bool]) -> int:
         return sum(n for truth, row in self.confusion.items() for answer, n in row.items() if where(truth, answer))

@@ -9,6 +9,7 @@ from common.method import METHODS, Alarm, Averaging, Method, Pretraining, Share,
 from common.strict import Strict
 
 StationKind = Literal["indoor", "highway"]
+NewType = Literal["staircase", "twin-band", "pulsed-comb", "crossed"]
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
 
 
@@ -22,6 +23,9 @@ class Simulated(Strict):
     unlabelled: Count = 600
     test: Count = 1000
     jammed_share: Share = 0.06
+    unlabelled_jammed_share: Share | None = None  # where it differs from the test snapshots'
+    new_type: NewType | None = None  # a jammer of no known class that passes a highway station, too
+    new_labels: Count = 0
 
     @model_validator(mode="after")
     def _every_receiver_records(self) -> Self:

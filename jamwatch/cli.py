@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from common.errors import InputError, RunError
-from jamwatch import api
+from jamwatch import api, benchmarking
 from jamwatch.classifying import classify
 from jamwatch.inspecting import inspect
 from jamwatch.options import Overrides, RunPath, overrides
@@ -66,6 +66,9 @@ def report(run: RunPath) -> None:
     opened = api.open_run(run)
     write_report(opened, opened.settings, opened.results)
     print_summary(opened.results, opened, Console())
+
+
+app.add_typer(benchmarking.app, name="bench")
 
 
 def main() -> None:

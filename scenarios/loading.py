@@ -32,7 +32,11 @@ def load_scenario(source: str | Path, overrides: Mapping[str, Any] | None = None
         raise InputError(f"{source}: no such scenario file or built-in scenario{hint}")
     values = read_toml(path)
     _anchor(values, Path() if is_preset else path.parent)
-    for key, value in (overrides or {}).items():
+    return build_scenario(values, overrides or {}, source)
+
+
+def build_scenario(values: dict[str, Any], overrides: Mapping[str, Any], source: object) -> Scenario:
+    for key, value in overrides.items():
         _override(values, key, copy.deepcopy(value))
     _anchor(values, Path())
     scenario = _fitted_to_start(Scenario.parse(values, source), source)
@@ -76,7 +80,7 @@ def _anchor(values: dict[str, Any], base: Path) -> None:
     for table in (values, *(stations if isinstance(stations, list) else [])):
         for key in ("data", "start_from", "cache"):
             if isinstance(table, dict) and isinstance(table.get(key), str | Path):
-                table[key] = (base / Path(table[key]).expanduser()).resolve()
+                table[key] = (base / table[key]).resolve()
 
 
 def _fitted_to_start(scenario: Scenario, source: object) -> Scenario:

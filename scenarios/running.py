@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import tomli_w
 from rich.console import Console
@@ -43,11 +42,7 @@ def run_folder(scenario: Scenario, out: Path, console: Console, resume: bool = F
         for station in scenario.stations:
             if station.simulated and station.data and not station.data.exists():
                 console.out(f"Simulating station {station.name}", highlight=False)
-                with TemporaryDirectory(dir=run.path) as scratch:
-                    whole = Path(scratch) / station.name
-                    simulate_station(whole, station.kind, station.simulated, scenario.seed)
-                    station.data.parent.mkdir(exist_ok=True)
-                    whole.rename(station.data)
+                simulate_station(station.data, station.kind, station.simulated, scenario.seed)
         yield run
     except InputError:
         if not resume and not run.model.exists():

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from common.seeds import log_uniform
-from scenarios.simulator.jammers import L1_HZ, Bpsk, Chirp, Hopper, Jammer, Noise, Pulses, Shape, Tones
+from scenarios.simulator.jammers import L1_HZ, Bpsk, Chirp, Hopper, Jammer, Noise, Pulses, Shape, Together, Tones
 
 
 class Family(NamedTuple):
@@ -55,6 +55,23 @@ def draw_jammer(label: str, band_hz: float, rng: np.random.Generator) -> Jammer:
             return Pulses(source, log_uniform(rng, 15e-6, 200e-6), rng.uniform(0.08, 0.5), rng.uniform(0.01, 0.2))
         case "noise":
             return Noise(offset_hz, rng.uniform(0.1, 0.65) * band_hz, int(rng.integers(4, 12)))
+    return _invented(label, band_hz, rng)
+
+
+def _invented(label: str, band_hz: float, rng: np.random.Generator) -> Jammer:
+    """Types that neither the indoor station nor the injector knows."""
+    offset_hz, span_hz = rng.uniform(-0.08, 0.08) * band_hz, rng.uniform(0.5, 0.8) * band_hz
+    period_s = log_uniform(rng, 15e-6, 60e-6)
+    match label:
+        case "staircase":
+            return Chirp(offset_hz, span_hz, period_s, "staircase")
+        case "twin-band":
+            return Together(tuple(Noise(offset_hz + side * span_hz / 2.5, span_hz / 4) for side in (-1, 1)))
+        case "pulsed-comb":
+            teeth = offset_hz + np.linspace(-0.5, 0.5, rng.integers(3, 5)) * span_hz
+            return Pulses(Tones(tuple(teeth), (1,) * len(teeth)), 2 * period_s, rng.uniform(0.3, 0.5))
+        case "crossed":
+            return Together(tuple(Chirp(offset_hz, way * span_hz, period_s) for way in (-1, 1)))
     raise ValueError(f"no device of class {label}")
 
 

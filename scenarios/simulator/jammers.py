@@ -12,7 +12,8 @@ from scipy import fft
 from common.signals import oscillator, phasor, white_noise
 
 L1_HZ = 1575.42e6
-Shape = Literal["sawtooth", "triangle", "sine"]
+Shape = Literal["sawtooth", "triangle", "sine", "staircase"]
+STAIRS = 4
 
 
 class Jammer(Protocol):
@@ -52,6 +53,8 @@ class Chirp:
         phase = np.maximum(phase - self.dwell, 0) / (1 - self.dwell)
         if self.shape == "sine":
             return (1 - np.cos(2 * np.pi * phase)) / 2
+        if self.shape == "staircase":
+            return np.minimum(np.floor(phase * STAIRS) / (STAIRS - 1), 1)
         back = 0.5 if self.shape == "triangle" else max(self.flyback, 1e-6)
         ramp = np.minimum(phase / (1 - back), (1 - phase) / back)
         return np.expm1(-self.bend * ramp) / float(np.expm1(-self.bend)) if self.bend else ramp
@@ -151,6 +154,20 @@ class Pulses:
         within = (rng.random() + np.arange(count) / (self.period_s * rate_hz)) % 1 / self.duty
         key = np.clip(np.minimum(within, 1 - within) / self.edge, 0, 1).astype(np.float32)
         return self.source.emit(count, rate_hz, rng) * key
+
+
+@dataclass(frozen=True)
+class Together:
+    """Several sources in one box."""
+
+    sources: tuple[Jammer, ...]
+
+    @property
+    def reach_hz(self) -> float:
+        return max(source.reach_hz for source in self.sources)
+
+    def emit(self, count: int, rate_hz: float, rng: np.random.Generator) -> np.ndarray:
+        return np.sum([source.emit(count, rate_hz, rng) for source in self.sources], axis=0)
 
 
 def butterworth(offset_hz: np.ndarray, bandwidth_hz: float, order: int) -> np.ndarray:

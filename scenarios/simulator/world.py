@@ -1,6 +1,6 @@
 """What passes each kind of station, and which of it has a label."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -20,6 +20,8 @@ from scenarios.simulator.roadside import Roadside, draw_roadside
 Split = Literal["train", "unlabelled", "test"]
 JAMMERS = CLASSES[1:]
 WEAKEST_JNR_DB = -10
+WEAKEST_NEW_JNR_DB = -5
+NEW_SHARE = 0.04  # of snapshots, where a new type is about
 SNAPSHOTS_PER_PASS = 2  # A station keeps a small sample of its day, so it holds little of any one pass.
 
 
@@ -71,24 +73,36 @@ def highway(size: Simulated, rng: np.random.Generator) -> Iterator[Session]:
     site = Session("", "train", receiver, [], draw_roadside(rng), log_uniform(rng, 4, 20), 150e-9)
     mix = 0.4 * rng.dirichlet(np.ones(len(JAMMERS))) + 0.6 * (np.array(JAMMERS) == "chirp")
 
-    def session(split: Split, total: int, jammed: int, per_pass: int) -> Session:
-        moments: list[Moment] = []
-        while len(moments) < jammed:
-            moments += _pass(str(rng.choice(JAMMERS, p=mix)), receiver, rng)[:per_pass]
-        moments = moments[:jammed] + [Moment()] * (total - jammed)
-        return replace(site, name=split, split=split, moments=[moments[i] for i in rng.permutation(total)])
+    def session(split: Split, total: int, known: int, new: int, rng: np.random.Generator) -> Session:
+        per_pass = 1 if split == "train" else SNAPSHOTS_PER_PASS
+        moments = _passes(known, lambda: str(rng.choice(JAMMERS, p=mix)), per_pass, receiver, rng)
+        moments += _passes(new if size.new_type else 0, lambda: str(size.new_type), per_pass, receiver, rng)
+        moments += [Moment()] * (total - len(moments))
+        return replace(site, name=split, split=split, moments=[moments[i] for i in rng.permutation(len(moments))])
 
-    yield session("train", size.clean_labels + size.jammed_labels, size.jammed_labels, per_pass=1)
-    yield session("unlabelled", size.unlabelled, round(size.unlabelled * size.jammed_share), SNAPSHOTS_PER_PASS)
-    yield session("test", size.test, round(size.test * size.jammed_share), SNAPSHOTS_PER_PASS)
+    # Each split has its own generator, so that more labels do not change the test.
+    for_labels, for_pool, for_test = rng.spawn(3)
+    pool_share = size.jammed_share if size.unlabelled_jammed_share is None else size.unlabelled_jammed_share
+    labels = size.clean_labels + size.jammed_labels + size.new_labels
+    yield session("train", labels, size.jammed_labels, size.new_labels, for_labels)
+    yield session(
+        "unlabelled", size.unlabelled, round(size.unlabelled * pool_share), round(size.unlabelled * NEW_SHARE), for_pool
+    )
+    yield session("test", size.test, round(size.test * size.jammed_share), round(size.test * NEW_SHARE), for_test)
 
 
-def _pass(label: str, receiver: Receiver, rng: np.random.Generator) -> list[Moment]:
-    """The seconds in which one passing car can be heard, in random order."""
-    jammer = _heard(label, receiver, rng)
-    in_band_dbm = rng.uniform(-20, 15)
-    jnr_db = drive_by(in_band_dbm, rng.uniform(8, 40), rng.uniform(22, 38), receiver.rate_hz)
-    return [Moment(label, jammer, float(level)) for level in rng.permutation(jnr_db[jnr_db >= WEAKEST_JNR_DB])]
+def _passes(
+    count: int, next_label: Callable[[], str], per_pass: int, receiver: Receiver, rng: np.random.Generator
+) -> list[Moment]:
+    """`count` moments in which a passing car can be heard, at most `per_pass` from each car."""
+    moments: list[Moment] = []
+    while len(moments) < count:
+        label = next_label()
+        jammer, in_band_dbm = _heard(label, receiver, rng), rng.uniform(-20, 15)
+        jnr_db = drive_by(in_band_dbm, rng.uniform(8, 40), rng.uniform(22, 38), receiver.rate_hz)
+        audible = jnr_db[jnr_db >= (WEAKEST_JNR_DB if label in JAMMERS else WEAKEST_NEW_JNR_DB)]
+        moments += [Moment(label, jammer, float(level)) for level in rng.permutation(audible)[:per_pass]]
+    return moments[:count]
 
 
 def _heard(label: str, receiver: Receiver, rng: np.random.Generator) -> Jammer:

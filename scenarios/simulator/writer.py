@@ -3,6 +3,7 @@
 import csv
 import json
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from common.errors import InputError
 from common.parallel import in_threads
@@ -16,7 +17,16 @@ def simulate_station(folder: Path, kind: StationKind, size: Simulated, seed: int
     """Write a station whose world follows from `seed` and the folder's name."""
     if folder.exists():
         raise InputError(f"{folder} exists already: choose another folder")
-    folder.mkdir(parents=True)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".", dir=folder.parent) as scratch:  # The folder appears whole, or not at all.
+        _write_station(Path(scratch) / folder.name, kind, size, seed)
+        (Path(scratch) / folder.name).rename(folder)
+
+
+def _write_station(folder: Path, kind: StationKind, size: Simulated, seed: int) -> None:
+    folder.mkdir()
+    if size.new_type and kind == "highway":
+        (folder / "station.toml").write_text(f'new_classes = ["{size.new_type}"]\n')
     world = indoor if kind == "indoor" else highway
     sessions = [session for session in world(size, generator(seed, "world", folder.name)) if session.moments]
     in_threads(lambda session: _write_recording(folder, session, seed), sessions)

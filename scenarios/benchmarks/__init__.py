@@ -1,0 +1,1 @@
+"""Experiments that produce the figures in the docs."""

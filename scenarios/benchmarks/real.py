@@ -1,0 +1,72 @@
+"""`jamwatch bench real`: results on recordings made by other people."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from common.files import write_text
+from common.metrics import Score
+from common.seeds import generator
+from scenarios.benchmarks.bench import Bench, spread
+from scenarios.benchmarks.trial import baseline_score, final_score, read_rows
+from station.classifier import Classifier
+from station.recordings import Facts, open_recording
+
+IQ_FILES = {
+    "jammer/JammerData.bin": Facts(format="ci8", sample_rate_hz=10e6),
+    "sky/L1_20211202_084700_4MHz_IQ.bin": Facts(format="ci8", sample_rate_hz=4e6),
+    "sky/L1_20211201_054600_24MHz_I.bin": Facts(format="ri8", sample_rate_hz=24e6, if_hz=6e6),
+    "sky/L6_20211125_004000_12MHz_IQ.bin": Facts(format="ci8", sample_rate_hz=12e6),
+}
+STATIONS = 3
+LABELS_PER_CLASS = 5
+TEST_SHARE = 0.3
+
+
+def real_iq(bench: Bench, recordings: Path, run: Path) -> str:
+    """What a run's model, with no station given, says of each file."""
+    classifier, rows = Classifier(run), []
+    for name, facts in IQ_FILES.items():
+        counts = Counter(answer.label for answer in classifier.answers([open_recording(recordings / name, facts)]))
+        rows.append([name, ", ".join(f"{count} {label}" for label, count in counts.most_common())])
+    return bench.publish("real-iq", ["File", "Answers"], rows)
+
+
+def waterfalls(bench: Bench, folder: Path, seeds: Sequence[int]) -> str:
+    """Three stations dealt from one labelled folder, with no indoor station. Each seed is another split."""
+    scores: dict[str, list[Score]] = {"always-none": [], "labels-only": [], "tuned, federated": []}
+    for seed in seeds:
+        stations = _deal(folder, bench.out / f"split-{seed}" / "stations", seed)
+        metrics = bench.run(f"split-{seed}/run", stations, {"seed": seed, "baselines": True})
+        for name, found in scores.items():
+            found.append(final_score(metrics) if name.startswith("tuned") else baseline_score(metrics, name))
+    rows = [
+        [
+            name,
+            spread([1 - score.errors / score.snapshots for score in found], scale=100),
+            spread([score.recall for score in found], scale=100),
+            spread([score.false_alarm_rate for score in found], scale=100),
+        ]
+        for name, found in scores.items()
+    ]
+    return bench.publish("waterfalls", ["", "Right, %", "Recall, %", "False alarms, %"], rows)
+
+
+def _deal(source: Path, parent: Path, seed: int) -> list[dict[str, object]]:
+    rows, rng = read_rows(source / "labels.csv"), generator(seed, "split")
+    tables = [["file,label,split"] for _ in range(STATIONS)]
+    for label in sorted({row["label"] for row in rows}):
+        files = rng.permutation([row["file"] for row in rows if row["label"] == label])
+        for index, hand in enumerate(np.array_split(files, STATIONS)):
+            tested = round(TEST_SHARE * len(hand))
+            tables[index] += [f"{file},{label},test" for file in hand[:tested]]
+            tables[index] += [f"{file},{label},train" for file in hand[tested : tested + LABELS_PER_CLASS]]
+            for file in (*hand, "station.toml"):
+                if not (link := parent / f"station-{index + 1}" / file).exists():
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to((source / file).resolve())
+    for index, table in enumerate(tables):
+        write_text(parent / f"station-{index + 1}" / "labels.csv", "\n".join(table) + "\n")
+    return [{"name": folder.name, "data": folder} for folder in sorted(parent.iterdir())]

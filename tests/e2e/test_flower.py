@@ -1,0 +1,94 @@
+"""Real runs through Flower on Ray."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from uuid import uuid4
+
+import numpy as np
+import psutil
+import pytest
+
+from common.model_file import load_model
+from common.offline import FLOWER, RAY, private_home
+
+BIN = Path(sys.executable).parent
+PROJECT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def marked():
+    """An environment with a mark by which a test finds the processes that it started."""
+    environment = os.environ | {"JAMWATCH_TEST_MARK": uuid4().hex, "SPT_NOENV": "1"}
+    yield environment
+    for process in started_with(environment):
+        process.kill()
+
+
+def started_with(environment):
+    mark = environment["JAMWATCH_TEST_MARK"]
+    return [p for p in psutil.process_iter(["environ"]) if (p.info["environ"] or {}).get("JAMWATCH_TEST_MARK") == mark]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+def assert_same_run(folder, plain):
+    np.testing.assert_array_equal(load_model(folder / "model.safetensors").members, load_model(plain.model).members)
+    assert (folder / "metrics.json").read_text() == plain.metrics.read_text()
+
+
+def test_a_run_through_flower_equals_the_plain_loop(tiny, tiny_run, cli, marked, tmp_path):
+    (tmp_path / "common.py").write_text("raise SystemExit('a file of the user's was imported')")
+    done = cli("run", tiny, "--out", "run", env=marked, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "labels-only" in done.stdout
+    assert_same_run(tmp_path / "run", tiny_run)
+    assert started_with(marked) == []
+
+
+def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_weights(tiny, tiny_run, cli, marked, tmp_path):
+    out = tmp_path / "run"
+    with subprocess.Popen([BIN / "jamwatch", "run", tiny, "--out", out], env=marked) as process:
+        wait_until((out / "metrics.json").exists)
+        process.send_signal(signal.SIGKILL)
+    wait_until(lambda: not started_with(marked), 20)
+    assert not json.loads((out / "metrics.json").read_text())["finished"]
+    assert cli("run", tiny, "--out", out, "--resume").returncode == 0
+    assert_same_run(out, tiny_run)
+
+
+def test_a_recording_that_only_the_station_finds_bad_stops_the_run(cli, tmp_path):
+    (tmp_path / "road").mkdir()
+    np.full(8000, np.nan, np.complex64).tofile(tmp_path / "road" / "bad.cf32")
+    (tmp_path / "road" / "station.toml").write_text("sample_rate_hz = 4e6")
+    (tmp_path / "plan.toml").write_text('stations = [{name = "road", data = "road"}]')
+    done = cli("run", tmp_path / "plan.toml", "--out", tmp_path / "run")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "bad.cf32" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert not (tmp_path / "run").exists()
+
+
+def test_flwr_run_serves_three_stations_with_its_default_two_nodes(tiny, tiny_run, marked, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    environment = marked | FLOWER | RAY | private_home(tmp_path / "home")
+    environment |= {
+        "FLWR_HOME": str(tmp_path / "flwr"),
+        "FLWR_LOCAL_SUPERLINK_HTTP_API_PORT": str(port),
+        "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+    }
+    command = ["flwr", "run", PROJECT, "--stream", "-c", f'scenario="{tiny}" out="{tmp_path / "run"}"']
+    done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=240)
+    assert (tmp_path / "run" / "report.html").exists(), done.stdout + done.stderr
+    assert_same_run(tmp_path / "run", tiny_run)

@@ -1,0 +1,84 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+import torch
+import torchvision
+
+from common.classes import CLASSES
+from common.front_end import SHAPE
+from common.method import METHODS, Training
+from common.model_file import ModelCard
+from station.floor import Pictures
+from station.learning import network as networks
+from station.learning.ensemble import member_logits, probabilities
+from station.learning.lesson import Examples, allowed_classes, batches
+from station.learning.network import from_flat, new_network, to_flat
+from station.learning.training import fit, learning_rate, loss, step_count
+
+PAPER = Training(**METHODS["paper"]["training"])
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def examples(rng):
+    """Ninety flat pictures labelled `none`, and ten with a band labelled `noise`."""
+    spectrograms = rng.normal(0, 1, (100, *SHAPE)).astype(np.float32)
+    spectrograms[90:, :, 28:36] += 10
+    pictures = Pictures(spectrograms, np.zeros(100, int), np.zeros((1, *SHAPE[:2]), np.float32))
+    return Examples(pictures, np.arange(100), allowed_classes(["none"] * 90 + ["noise"] * 10, CLASSES))
+
+
+def test_a_full_width_member_is_torchvisions_resnet18(rng, monkeypatch):
+    monkeypatch.setattr(networks, "has_bfloat16", lambda: False)
+    theirs = torchvision.models.resnet18(num_classes=7).eval()
+    ours = new_network(7, 1.0, rng).cpu()
+    ours.load_state_dict(theirs.state_dict())
+    images = torch.randn(4, *SHAPE)
+    torch.testing.assert_close(ours(images), theirs(images), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("width", [1 / 16, 0.3, 1])
+def test_the_flat_array_holds_the_whole_member(width, rng):
+    flat = rng.random(ModelCard(classes=CLASSES, width=width, input="iq").size, np.float32)
+    np.testing.assert_array_equal(to_flat(from_flat(flat, 7, width)), flat)
+
+
+def test_losses_by_hand():
+    logits = torch.tensor([[0.5, 0.3, 0.2]]).log().repeat(3, 1)
+    allowed = allowed_classes(["chirp", "interference", "none"], CLASSES[:3])
+    found = loss(logits, torch.from_numpy(allowed), torch.tensor([False, False, True]))
+    assert found.tolist() == pytest.approx(-np.log([0.3, 0.5, np.sqrt(0.7 * 0.8)]), abs=1e-5)
+
+
+def test_the_papers_schedule():
+    assert (step_count(PAPER, 66, round_=1), step_count(PAPER, 640, round_=2)) == (100 * 2, 20 * 10)
+    rates = [learning_rate(PAPER, epoch, 100) for epoch in (0, 59, 60, 79, 80)]
+    assert rates == pytest.approx([1e-2, 1e-2, 1e-3, 1e-3, 1e-4])
+
+
+def test_balanced_batches_are_half_clean_and_epochs_show_everything_once(examples, rng):
+    assert {batch.allowed[:, 0].sum() for batch in islice(batches([examples], Training(), rng), 5)} == {16}
+    epoch = np.concatenate([batch.allowed for batch in islice(batches([examples], PAPER, rng), 2)])
+    np.testing.assert_array_equal(epoch.sum(axis=0), examples.allowed.sum(axis=0))
+
+
+def test_a_member_learns_and_frozen_stages_stay(examples, rng):
+    member, training = new_network(7, 0.125, rng), Training(learning_rate=0.01, freeze_statistics=False, blind_share=0)
+    frozen = {name: tensor.clone() for name, tensor in member.layer4.state_dict().items() if tensor.ndim}
+    fit(member, batches([examples], training, rng), 40, training, rng)
+    answers = probabilities([member], examples.pictures, examples.rows)
+    np.testing.assert_array_equal(answers.argmax(axis=1), examples.allowed.argmax(axis=1))
+    assert all(torch.equal(tensor, member.layer4.state_dict()[name]) for name, tensor in frozen.items())
+
+
+def test_dropout_passes_differ_and_repeat_with_the_seed(examples, rng):
+    member = new_network(7, 0.125, rng)
+    first, again = (member_logits([member], examples.pictures, examples.rows, 5, 0.3, np.random.default_rng(1)) for _ in "12")
+    assert first.shape == (1, 5, 100, 7)
+    assert first.std(axis=1).min() > 0
+    np.testing.assert_array_equal(first, again)
