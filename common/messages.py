@@ -31,6 +31,7 @@ class Reply(BaseModel, frozen=True):
     threshold: float | None = None
     vote: VoteCount | None = None
     examples: NonNegativeInt = 0
+    taught: tuple[str, ...] = ()  # the new classes among those examples
     mistake: str | None = None  # something that the user must mend
 
 

@@ -31,11 +31,11 @@ class Training(Strict):
     """One member's turn at one station. It lasts `steps`, unless `epochs` is set."""
 
     optimizer: Literal["adamw", "sgd"] = "adamw"
-    learning_rate: PositiveFloat = 2e-3
+    learning_rate: PositiveFloat = 8e-3
     cooling: NonNegativeFloat = 0.5  # The rate of round r is `learning_rate / r ** cooling`.
     weight_decay: NonNegativeFloat = 0.01
-    batch: Annotated[int, Field(ge=2, le=4096)] = 32
-    steps: PositiveInt = 12
+    batch: Annotated[int, Field(ge=2, le=4096)] = 16
+    steps: PositiveInt = 20
     epochs: NonNegativeInt = 0
     first_epochs: NonNegativeInt = 0  # in round 1, where it differs
     balanced: bool = True
@@ -44,25 +44,32 @@ class Training(Strict):
     harmless: bool = True
     blind_share: Share = 0.15  # of examples shown as if their receiver's floor were not known
     frozen: tuple[Stage, ...] = ("layer4",)
-    freeze_statistics: bool = True
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0
     consistency: NonNegativeInt = 0  # FixMatch: unlabelled snapshots for each labelled one in a batch
 
 
 class Pretraining(Training):
-    learning_rate: PositiveFloat = 2e-3
+    learning_rate: PositiveFloat = 4e-3
     weight_decay: NonNegativeFloat = 0.05
-    steps: PositiveInt = 250
+    steps: PositiveInt = 400
     balanced: bool = False
     inject: bool = False
     harmless: bool = False
     blind_share: Share = 0.3
     frozen: tuple[Stage, ...] = ()
-    freeze_statistics: bool = False
+
+
+class LabelsOnly(Training):
+    """The baseline that fine-tunes on a station's labels and nothing more."""
+
+    learning_rate: PositiveFloat = 2e-3
+    steps: PositiveInt = 40
+    inject: bool = False
+    harmless: bool = False
 
 
 class Averaging(Strict):
-    weights: Literal["equal", "examples"] = "equal"
+    weights: Literal["informed", "equal", "examples"] = "informed"
     indoor: bool = True  # Indoor stations go on training after pre-training.
 
 
@@ -78,13 +85,13 @@ METHODS: dict[Method, dict[str, dict[str, Any]]] = {
         "training": _PLAIN
         | {"optimizer": "sgd", "learning_rate": 0.01, "weight_decay": 5e-4, "batch": 64, "cooling": 0}
         | {"first_epochs": 100, "epochs": 20}
-        | {"balanced": False, "augment": False, "frozen": (), "freeze_statistics": False},
+        | {"balanced": False, "augment": False, "frozen": ()},
         "averaging": {"weights": "examples", "indoor": False},
         "alarm": {"budget": 1},
     },
     "fixmatch": {
         "vote": {"rule": "off", "gamma": 0.95},
-        "training": _PLAIN | {"consistency": 3},
+        "training": _PLAIN | {"consistency": 3, "learning_rate": 4e-3},
         "averaging": {"indoor": False},
     },
 }

@@ -34,6 +34,12 @@ class ModelCard(BaseModel, frozen=True):
         stem = self.features // 8
         return 2724 * stem**2 + (3 * 49 + 4 * 75) * stem + (self.features + 1) * len(self.classes)
 
+    def output(self, name: str) -> np.ndarray:
+        """Where a member keeps the weights and the bias of one class."""
+        index, biases = self.classes.index(name), self.size - len(self.classes)
+        first = biases - (len(self.classes) - index) * self.features
+        return np.append(np.arange(first, first + self.features), biases + index)
+
 
 @dataclass(frozen=True)
 class Model:
@@ -47,6 +53,8 @@ class Model:
         """The same model with silent outputs for those of `classes` that it lacks."""
         known = self.card.classes
         new = tuple(name for name in classes if name not in known)
+        if not new:
+            return self
         rows, biases = np.zeros(len(new) * self.card.features, np.float32), np.full(len(new), ABSENT_BIAS, np.float32)
         members = [np.concatenate([flat[: -len(known)], rows, flat[-len(known) :], biases]) for flat in self.members]
         return Model(self.card.model_copy(update={"classes": known + new}), members)

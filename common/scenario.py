@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from common.method import METHODS, Alarm, Averaging, Method, Pretraining, Share, Training, Vote
+from common.method import METHODS, Alarm, Averaging, LabelsOnly, Method, Pretraining, Share, Training, Vote
 from common.strict import Strict
 
 StationKind = Literal["indoor", "highway"]
@@ -69,6 +69,7 @@ class Scenario(Strict):
     simulated: Simulated = Simulated()
     pretraining: Pretraining = Pretraining()
     training: Training = Training()
+    labels_only: LabelsOnly = LabelsOnly()
     vote: Vote = Vote()
     averaging: Averaging = Averaging()
     alarm: Alarm = Alarm()

@@ -41,7 +41,7 @@ def simulate(run: RunFolder, outcome: Path, console: Console) -> None:
         "client_resources": {"num_cpus": actor_cores, "num_gpus": 0},
         "init_args": {"num_cpus": actors * actor_cores, "object_store_memory": actors * OBJECT_STORE_BYTES},
     }
-    run_simulation(server_app(conduct_and_tell), client_app, len(scenario.stations), backend_config=backend)
+    run_simulation(server_app(conduct_and_tell, actors + 1), client_app, len(scenario.stations), backend_config=backend)
 
 
 def _leave() -> None:

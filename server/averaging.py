@@ -1,7 +1,5 @@
 """FedAvg, member by member. One shared average would make every later vote unanimous by construction."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from common.messages import Members
@@ -18,14 +16,19 @@ def fault(members: Members, count: int, size: int) -> str | None:
     return None
 
 
-def average(start: Members, updates: Iterable[tuple[float, Members]]) -> Members:
-    """start + sum(weight * (update - start)) / sum(weight), taken in the order given.
+class Average:
+    """start + sum(weight * (update - start)) / sum(weight), taken in the order of adding.
 
-    Only one update is held at a time, and a weight that no station changed stays exactly as it was.
+    No update is kept, and a number that no station changed stays exactly as it was.
     """
-    moves, total = [np.zeros_like(flat) for flat in start], 0.0
-    for weight, members in updates:
-        total += weight
-        for move, old, new in zip(moves, start, members, strict=True):
+
+    def __init__(self, start: Members) -> None:
+        self.start, self.moves, self.weight = start, [np.zeros_like(flat) for flat in start], 0.0
+
+    def add(self, weight: float, members: Members) -> None:
+        self.weight += weight
+        for move, old, new in zip(self.moves, self.start, members, strict=True):
             move += np.float32(weight) * (new - old)
-    return [old + move / np.float32(total or 1) for old, move in zip(start, moves, strict=True)]
+
+    def result(self) -> Members:
+        return [old + move / np.float32(self.weight or 1) for old, move in zip(self.start, self.moves, strict=True)]

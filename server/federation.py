@@ -1,6 +1,6 @@
 """A run from start to finish: prepare, pre-train, measure the baselines, learn in rounds, report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,8 +59,7 @@ class Federation:
         _one_kind_of_input({name: log.holdings for name, log in logs.items()})
         if self.run.metrics.exists():
             return Metrics.load(self.run.metrics)
-        new_classes = sorted({name for log in logs.values() for name in log.holdings.new_classes})
-        return Metrics(classes=(*CLASSES, *new_classes), stations=logs)
+        return Metrics(classes=_classes(logs.values()), stations=logs)
 
     def _first_model(self, stations: list[StationSpec], metrics: Metrics) -> Model:
         """Taken from an earlier run, or pre-trained. The teachers share the members out, so nothing is averaged yet."""
@@ -101,12 +100,13 @@ class Federation:
     def _learn(self, stations: list[StationSpec], path: Path, metrics: Metrics) -> None:
         """Take the model of one group of stations through the rounds, saving it at `path` after each."""
         model = load_model(path if path.exists() else self.run.model)
-        metrics.classes = model.card.classes
         learners = [station for station in stations if station.kind != "indoor" or self.scenario.averaging.indoor]
         while learners and model.card.round < self.scenario.rounds:
             model = fedavg_round(model, self._scored("learn", learners, model, metrics), metrics)
+            model = model.with_classes(_classes(metrics.stations[station.name] for station in stations))
             self._save(metrics)  # First, so that a run killed between the two repeats the round and loses no log.
             save_model(model, path)
+        metrics.classes = tuple(dict.fromkeys(model.card.classes + metrics.classes))
         for _ in self._scored("assess", stations, model, metrics):
             pass
 
@@ -147,6 +147,11 @@ class Federation:
 
     def _save(self, metrics: Metrics) -> None:
         write_text(self.run.metrics, metrics.model_dump_json(indent=1))
+
+
+def _classes(logs: Iterable[StationLog]) -> tuple[str, ...]:
+    """New classes join by name, also between two rounds."""
+    return (*CLASSES, *sorted({name for log in logs for name in log.holdings.new_classes}))
 
 
 def _one_kind_of_input(holdings: dict[str, Holdings]) -> None:

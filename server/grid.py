@@ -17,15 +17,18 @@ NODES_TIMEOUT_S = 120
 TASK_TTL_S = 30 * 24 * 3600  # The paper's schedules can outlast Flower's default of 12 hours.
 
 
-def exchange(grid: Grid, tasks: Sequence[Task], members: Members) -> Iterator[tuple[Reply, Members]]:
+def exchange(
+    grid: Grid, at_once: int | None, tasks: Sequence[Task], members: Members
+) -> Iterator[tuple[Reply, Members]]:
     """Yield the replies in the order of `tasks`, however they arrive.
 
-    A task names its station, so any node can serve it. No node has two at once, which bounds memory.
+    A task names its station, so any node can serve it. No node has two, and at most `at_once` are under way,
+    which bounds memory.
     """
     nodes, weights = _nodes(grid), pack_members(members)
     waiting: deque[tuple[Task, str]] = deque()
     for task, node in zip(tasks, cycle(nodes)):
-        if len(waiting) == len(nodes):
+        if len(waiting) in (len(nodes), at_once):
             yield _receive(grid, *waiting.popleft())
         kind = MessageType.EVALUATE if task.step == "assess" else MessageType.TRAIN
         [sent] = grid.push_messages([Message(pack(task, weights), node, kind, ttl=TASK_TTL_S)])

@@ -8,7 +8,7 @@ from scipy import ndimage
 from common.front_end import ROWS
 from station.spectrogram import WHOLE
 
-ALLOWANCE_DB = 8  # for ripple, tilt and spurs on a receiver whose floor is not known
+ALLOWANCE_DB = np.array([[8], [8], [13]], np.float32)  # by view, for an unknown receiver's ripple, tilt and spurs
 VIEW_CONTRAST = np.array([2, 0.3, 0.5], np.float32)
 FLAT_TOP_ROWS = ROWS // 8  # on either side of the centre
 
@@ -26,6 +26,13 @@ class Pictures:
         floors[blind] = np.nan
         return above_floor(self.spectrograms[rows], floors)
 
+    def jnr(self, rows: np.ndarray) -> np.ndarray:
+        """The linear jammer-to-noise ratio: too low where a jammer fills the band, and leaves no noise to be seen."""
+        floors = _linear(self.floors[self.receiver[rows], WHOLE])
+        levels = _linear(self.spectrograms[rows, WHOLE]).mean(axis=-1)
+        noise = np.quantile(levels / floors, 0.15, axis=-1) * floors.mean(axis=-1)
+        return np.nan_to_num(np.maximum(levels.mean(axis=-1) / noise - 1, 0))
+
 
 def spectra(spectrograms: np.ndarray) -> np.ndarray:
     """Mean power over time: (..., ROWS, COLUMNS) to (..., ROWS), in dB."""
@@ -41,7 +48,7 @@ def learn_floor(spectrograms: np.ndarray, known_clean: bool) -> np.ndarray:
 
 
 def plausible_floor(spectrum: np.ndarray) -> np.ndarray:
-    """As much of `spectrum` (..., ROWS) as a receiver could show by itself.
+    """As much of `spectrum` (..., 3, ROWS) as a receiver could show by itself.
 
     A passband is flat around the centre and falls towards both edges. What rises well above that shape is not floor.
     """

@@ -38,6 +38,9 @@ class Site:
     def entry(self, row: int | np.integer) -> Entry:
         return self.folder.entries[self.places[row]]
 
+    def read(self, row: int | np.integer) -> np.ndarray:
+        return self.entry(row).recording.read(self.entry(row).snapshot)
+
     @property
     def labelled(self) -> np.ndarray:
         return np.flatnonzero(self.labels != "")
@@ -53,6 +56,11 @@ class Site:
     @property
     def test(self) -> np.ndarray:
         return np.array([row for row in np.flatnonzero(self.held_out) if self.entry(row).label], int)
+
+    def known_labels(self, classes: tuple[str, ...]) -> np.ndarray:
+        """The labels of `labelled`. One that the model has no output for yet still says that there is a jammer."""
+        labels = self.labels[self.labelled]
+        return np.where(np.isin(labels, classes), labels, INTERFERENCE)
 
     def vouched(self, classes: tuple[str, ...]) -> np.ndarray:
         """The classes that a true label here could belong to."""

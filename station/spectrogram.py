@@ -40,7 +40,7 @@ def spectrograms(snapshots: Sequence[np.ndarray]) -> np.ndarray:
         for start in range(0, len(alike), at_once):
             block = alike[start : start + at_once]
             fine, close, whole = (_from_iq if len(shape) == 1 else _from_power)(np.array([snapshots[i] for i in block]))
-            for view, power in enumerate((fold(fine), close, whole)):
+            for view, power in enumerate((fold(fine), close, _keeping_lines(whole))):
                 pictures[block, view] = _resized(power, ROWS, COLUMNS)
     pictures /= pictures[:, WHOLE].mean(axis=(1, 2))[:, None, None, None] + 1e-30
     return np.log(np.maximum(pictures, 1e-9)) * np.float32(10 / np.log(10))
@@ -58,7 +58,7 @@ def _from_iq(iq: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _from_power(power: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    whole = _resized(power / power.max(axis=(1, 2), keepdims=True), ROWS, max(power.shape[2], COLUMNS))
+    whole = _resized(power / power.max(axis=(1, 2), keepdims=True), power.shape[1], max(power.shape[2], COLUMNS))
     return _resized(whole, FFT_LENGTHS[FOLD], whole.shape[2]), _around_loudest(whole, whole, COLUMNS), whole
 
 
@@ -95,6 +95,14 @@ def _around_loudest(series: np.ndarray, power: np.ndarray, length: int) -> np.nd
     middles = (power.sum(axis=1).argmax(axis=1) + 0.5) / power.shape[2] * series.shape[-1]
     starts = np.clip(middles.astype(int) - length // 2, 0, series.shape[-1] - length)
     return np.array([one[..., start : start + length] for one, start in zip(series, starts, strict=True)])
+
+
+def _keeping_lines(power: np.ndarray) -> np.ndarray:
+    """Pool frequencies with more weight on the loud ones. A plain mean would dilute a tone with its neighbours."""
+    power = _resized(power, power.shape[1], COLUMNS)
+    level = power.mean(axis=2, keepdims=True)
+    weight = (level / (level.max(axis=1, keepdims=True) + 1e-30) + 1e-9) ** 2
+    return _resized(power * weight, ROWS, COLUMNS) / _resized(weight, ROWS, 1)
 
 
 def _resized(power: np.ndarray, rows: int, columns: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 from scipy.special import softmax
@@ -23,10 +24,9 @@ from station.learning.network import Network, from_flat, new_network, to_flat
 from station.learning.vote import vote
 from station.scoring import count_vote, score
 from station.site import Site, open_site
-from station.teaching import lesson_of, teach
+from station.teaching import lesson_of, taught_new_classes, teach
 
 REFERENCE_SNAPSHOTS = 2000  # of each sort, for the alarm threshold
-LABELS_ONLY_ROUNDS = 3  # The labels-only baseline trains for as many steps as this many rounds.
 
 
 def perform(task: Task, members: Members) -> tuple[Reply, Members]:
@@ -73,9 +73,9 @@ class Turn:
     def labels_only(self, members: list[Network]) -> tuple[Reply, list[Network]]:
         """The baseline: the pre-trained members, or else fresh ones, taught this station's labels and nothing more."""
         scenario = self.task.scenario
-        plain = {"inject": False, "harmless": False, "consistency": 0}
-        training = scenario.training if members else scenario.pretraining.model_copy(update={"balanced": True})
-        training = training.model_copy(update=plain | {"steps": LABELS_ONLY_ROUNDS * scenario.training.steps})
+        training = scenario.labels_only
+        if not members:
+            training = training.model_copy(update=scenario.pretraining.model_dump(include={"learning_rate", "frozen"}))
         members = members or self._fresh(tuple(range(scenario.members)))
         self._teach(members, lesson_of(self.site, self.card.classes, training, self._rng("lesson")), training)
         return self._judge(members), []
@@ -94,9 +94,12 @@ class Turn:
             count, pool = count_vote(site, voted, verdict, classes), softmax(logits, axis=-1).mean(axis=(0, 1))
         reply = self._judge(members, pool) if len(site.test) else Reply()
         lesson = lesson_of(site, classes, training, self._rng("lesson"), voted, verdict)
-        if lesson:
-            self._teach(members, lesson, training)
-        return reply.model_copy(update={"vote": count, "examples": size(lesson)}), members if lesson else []
+        reply = reply.model_copy(update={"vote": count, "holdings": site.holdings()})
+        if not lesson:
+            return reply, []
+        self._teach(members, lesson, training)
+        taught = tuple(compress(classes, taught_new_classes(lesson)))
+        return reply.model_copy(update={"examples": size(lesson), "taught": taught}), members
 
     def assess(self, members: list[Network]) -> tuple[Reply, list[Network]]:
         """Score the final members, and keep what this station needs to use them."""

@@ -1,6 +1,6 @@
 """`jamwatch bench paper`: the paper's Figures 4 to 7, with one factor changed at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -137,7 +137,7 @@ def _row(name: str, last: RoundLog) -> list[str]:
 
 
 def _plot(panels: Mapping[str, Mapping[str, list[RoundLog]]], votes: bool) -> Figure:
-    measures = {"accuracy, %": _accuracy}
+    measures: dict[str, Callable[[RoundLog], float | None]] = {"accuracy, %": _accuracy}
     if votes:
         measures |= {"accepted, %": lambda e: _accepted(e.vote), "of those, right, %": lambda e: _right(e.vote)}
     cells_ = [(title, lines, *measure) for title, lines in panels.items() for measure in measures.items()]

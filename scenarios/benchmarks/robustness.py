@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from common.classes import NONE
+from common.method import LabelsOnly
 from common.metrics import Score
 from scenarios.benchmarks.bench import Bench, Settings, slug, spread
 from scenarios.benchmarks.quality import DEFAULT, arms, compare
@@ -18,7 +19,7 @@ LABELS_ONLY = {
     "averaging.indoor": False,
     "rounds": 1,
     "vote.rule": "off",
-    "training": {"inject": False, "harmless": False, "steps": 36},
+    "training": LabelsOnly().model_dump(),
 }
 FALSE_ALARM_RATES = (0.001, 0.005)
 

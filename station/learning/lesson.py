@@ -10,6 +10,9 @@ from common.front_end import ROWS, SHAPE
 from common.method import Training
 from station.floor import Pictures
 
+SHIFT = ROWS // 8
+STRETCH = 0.25  # in nepers
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -18,7 +21,7 @@ class Examples:
     pictures: Pictures
     rows: np.ndarray  # (n,)
     allowed: np.ndarray  # (n, classes)
-    weight: float = 1  # how much more often than others these are drawn for a balanced batch
+    weight: int = 1  # how much more often than others these are drawn for a balanced batch
     negative: bool = False  # The classes not allowed were ruled out by the vote, and nothing more is known.
 
 
@@ -75,8 +78,9 @@ def _balanced(clean: np.ndarray, weight: np.ndarray, batch: int, rng: np.random.
 
 
 def augment(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The same jammer as another device would send it: mirrored in frequency or time, and tuned a little off."""
-    mirrors = rng.choice([-1, 1], (len(images), 2))
-    shifts = rng.integers(-ROWS // 8, ROWS // 8 + 1, len(images))
-    moved = zip(images, mirrors, shifts, strict=True)
-    return np.stack([np.roll(image[:, ::up, ::along], shift, axis=1) for image, (up, along), shift in moved])
+    """The same jammer from another device: mirrored in frequency or time, tuned a little off, wider or narrower."""
+    count, middle = len(images), (ROWS - 1) / 2
+    stretch = rng.choice([-1, 1], (count, 1)) * np.exp(rng.uniform(-STRETCH, STRETCH, (count, 1)))
+    rows = np.rint(middle + stretch * (np.arange(ROWS) - middle) + rng.uniform(-SHIFT, SHIFT, (count, 1))).astype(int)
+    moved = zip(images, rows % ROWS, rng.choice([-1, 1], count), strict=True)
+    return np.array([image[:, own, ::along] for image, own, along in moved])

@@ -24,7 +24,9 @@ def transplant(jammed: np.ndarray, background: np.ndarray, jnr: float, rng: np.r
     if jammed.shape != background.shape:
         return jammed
     if jammed.ndim == 1:
-        return jammed * (share * (1 + jnr) / power(jammed)) ** 0.5 + background * ((1 - share) / power(background)) ** 0.5
+        return (
+            jammed * (share * (1 + jnr) / power(jammed)) ** 0.5 + background * ((1 - share) / power(background)) ** 0.5
+        )
     return jammed * (share * (1 + jnr) / jammed.mean()) + background * ((1 - share) / background.mean())
 
 

@@ -29,7 +29,7 @@ def fit(
     stepped: Callable[[], None] = lambda: None,
 ) -> None:
     """Train `network` in place, and leave it ready to answer."""
-    network.train(not training.freeze_statistics).requires_grad_()
+    network.train().requires_grad_()
     for stage in training.frozen:
         getattr(network, stage).eval().requires_grad_(False)
     optimizer = _optimizer([p for p in network.parameters() if p.requires_grad], training)

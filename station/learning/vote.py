@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
+from common.classes import CLASSES
 from common.method import Vote
 
 REJECTED = -1
 NEGATIVE_TEMPERATURE = 2
 SMALLEST_CAP = 25
 CAPPED_ROUNDS = 10
+NEW_GAMMA = 0.6
+NEW_RULED_OUT = 0.02
+QUIET_ROUNDS = 2  # A new class's output says nothing until it has gone round.
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ def vote(logits: np.ndarray, rule: Vote, vouched: np.ndarray, round_: int) -> Ve
     else:
         accepted = unanimous & (confidence >= rule.gamma)
     if rule.guarded:
-        accepted &= vouched[label] | (label == 0)
+        accepted = _guarded(accepted, mean, vouched, round_)
 
     ruled_out = np.zeros_like(mean, bool)
     if rule.negative:
@@ -43,6 +47,17 @@ def vote(logits: np.ndarray, rule: Vote, vouched: np.ndarray, round_: int) -> Ve
         ruled_out = (softer.mean(axis=(0, 1)) <= rule.tau_n) & (softer.std(axis=(0, 1)) <= rule.kappa_n)
         ruled_out[accepted | ruled_out.all(axis=1)] = False
     return Verdict(np.where(accepted, label, REJECTED), ruled_out, float((~unanimous).sum() / max(len(label), 1)))
+
+
+def _guarded(accepted: np.ndarray, mean: np.ndarray, vouched: np.ndarray, round_: int) -> np.ndarray:
+    """A built-in jammer class needs a true label at this station, and must leave no room for a new class.
+
+    A new class needs neither, and less confidence. Otherwise its nearest old neighbour would win every vote.
+    """
+    label, new = mean.argmax(axis=1), mean[:, len(CLASSES) :]
+    no_new_class = (new.sum(axis=1) < NEW_RULED_OUT) & (round_ > QUIET_ROUNDS or not new.size)
+    old = accepted & ((label == 0) | (vouched[label] & no_new_class))
+    return np.where(label < len(CLASSES), old, mean.max(axis=1) >= NEW_GAMMA)
 
 
 def _capped(accepted: np.ndarray, label: np.ndarray, uncertainty: np.ndarray) -> np.ndarray:

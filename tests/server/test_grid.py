@@ -50,7 +50,7 @@ def add_own_number(message):
 @pytest.mark.parametrize("nodes", [1, 2, 8])
 def test_replies_come_in_the_order_of_the_tasks_on_any_number_of_nodes(nodes):
     grid = LastFirstGrid(nodes, add_own_number)
-    replies = list(exchange(grid, TASKS, [np.zeros(1, np.float32)]))
+    replies = list(exchange(grid, None, TASKS, [np.zeros(1, np.float32)]))
     assert [(reply.examples, members[0][0]) for reply, members in replies] == [(n, n) for n in range(5)]
     assert len({message.metadata.dst_node_id for message in grid.sent}) == min(nodes, 5)
 
@@ -58,4 +58,4 @@ def test_replies_come_in_the_order_of_the_tasks_on_any_number_of_nodes(nodes):
 def test_a_crash_names_the_station():
     grid = LastFirstGrid(2, lambda message: Message(Error(1, "out of memory"), reply_to=message))
     with pytest.raises(RunError, match=r"station 0 failed .* out of memory"):
-        list(exchange(grid, TASKS, []))
+        list(exchange(grid, None, TASKS, []))

@@ -90,6 +90,6 @@ def test_a_jammer_that_never_leaves_does_not_become_the_floor():
 
 
 def test_a_passband_is_plausible_and_a_hump_beside_it_is_not():
-    passband = -20.0 * (np.abs(np.arange(ROWS) - 31.5) > 12)
+    passband = np.tile(-20.0 * (np.abs(np.arange(ROWS) - 31.5) > 12), (3, 1))
     np.testing.assert_array_equal(plausible_floor(passband), passband)
-    assert plausible_floor(passband + 30 * (np.abs(np.arange(ROWS) - 55) < 4))[55] == -12
+    assert plausible_floor(passband + 30 * (np.abs(np.arange(ROWS) - 55) < 4))[ZOOM, 55] == -12

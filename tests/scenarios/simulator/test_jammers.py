@@ -40,7 +40,9 @@ def test_a_hopper_visits_only_its_channels_once_a_dwell(rng):
 
 
 def test_bpsk_has_a_sinc_squared_spectrum(rng):
-    where, density = signal.welch(Bpsk(0, 2e6).emit(400_000, RATE, rng), RATE, nperseg=400, detrend=False, return_onesided=False)
+    where, density = signal.welch(
+        Bpsk(0, 2e6).emit(400_000, RATE, rng), RATE, nperseg=400, detrend=False, return_onesided=False
+    )
     lobe = np.abs(where) < 1.5e6
     np.testing.assert_allclose(density[lobe] * 2e6, np.sinc(where[lobe] / 2e6) ** 2, atol=0.07)
 

@@ -60,7 +60,9 @@ def test_a_simulated_station_is_an_ordinary_folder_of_valid_sigmf(tmp_path):
         (False, False): 50,
         (True, True): 50,
     }
-    assert all(entry.label in (None, truth.label) for entry, truth in zip(station.entries, read_truth(station), strict=True))
+    assert all(
+        entry.label in (None, truth.label) for entry, truth in zip(station.entries, read_truth(station), strict=True)
+    )
     sigmf.fromfile(tmp_path / "road" / "test.sigmf-meta").validate()
     with pytest.raises(InputError, match="exists already"):
         simulate_station(tmp_path / "road", "highway", SMALL, seed=0)

@@ -62,13 +62,13 @@ def test_the_papers_schedule():
 
 
 def test_balanced_batches_are_half_clean_and_epochs_show_everything_once(examples, rng):
-    assert {batch.allowed[:, 0].sum() for batch in islice(batches([examples], Training(), rng), 5)} == {16}
+    assert {batch.allowed[:, 0].sum() for batch in islice(batches([examples], Training(), rng), 5)} == {8}
     epoch = np.concatenate([batch.allowed for batch in islice(batches([examples], PAPER, rng), 2)])
     np.testing.assert_array_equal(epoch.sum(axis=0), examples.allowed.sum(axis=0))
 
 
 def test_a_member_learns_and_frozen_stages_stay(examples, rng):
-    member, training = new_network(7, 0.125, rng), Training(learning_rate=0.01, freeze_statistics=False, blind_share=0)
+    member, training = new_network(7, 0.125, rng), Training(learning_rate=0.01, blind_share=0)
     frozen = {name: tensor.clone() for name, tensor in member.layer4.state_dict().items() if tensor.ndim}
     fit(member, batches([examples], training, rng), 40, training, rng)
     answers = probabilities([member], examples.pictures, examples.rows)
@@ -78,7 +78,9 @@ def test_a_member_learns_and_frozen_stages_stay(examples, rng):
 
 def test_dropout_passes_differ_and_repeat_with_the_seed(examples, rng):
     member = new_network(7, 0.125, rng)
-    first, again = (member_logits([member], examples.pictures, examples.rows, 5, 0.3, np.random.default_rng(1)) for _ in "12")
+    first, again = (
+        member_logits([member], examples.pictures, examples.rows, 5, 0.3, np.random.default_rng(1)) for _ in "12"
+    )
     assert first.shape == (1, 5, 100, 7)
     assert first.std(axis=1).min() > 0
     np.testing.assert_array_equal(first, again)

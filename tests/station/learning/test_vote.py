@@ -15,7 +15,9 @@ def logits(*members):
 
 
 def test_the_vote_needs_agreement_and_confidence():
-    answers = logits([[0.99, 0.01], [0.05, 0.95], [0.8, 0.2], [0.999, 0.001]], [[0.91, 0.09], [0.11, 0.89], [0.8, 0.2], [0.45, 0.55]])
+    answers = logits(
+        [[0.99, 0.01], [0.05, 0.95], [0.8, 0.2], [0.999, 0.001]], [[0.91, 0.09], [0.11, 0.89], [0.8, 0.2], [0.45, 0.55]]
+    )
     verdict = vote(answers, Vote(gamma=0.9), ALL, 5)
     assert verdict.label.tolist() == [0, 1, REJECTED, REJECTED]
     assert verdict.disagreement == 0.25
