@@ -41,6 +41,7 @@ class Training(Strict):
     balanced: bool = True
     augment: bool = True
     inject: bool = True
+    transplant: bool = True
     harmless: bool = True
     blind_share: Share = 0.15  # of examples shown as if their receiver's floor were not known
     frozen: tuple[Stage, ...] = ("layer4",)
@@ -54,6 +55,7 @@ class Pretraining(Training):
     steps: PositiveInt = 400
     balanced: bool = False
     inject: bool = False
+    transplant: bool = False
     harmless: bool = False
     blind_share: Share = 0.3
     frozen: tuple[Stage, ...] = ()
@@ -65,6 +67,7 @@ class LabelsOnly(Training):
     learning_rate: PositiveFloat = 2e-3
     steps: PositiveInt = 40
     inject: bool = False
+    transplant: bool = False
     harmless: bool = False
 
 
@@ -77,7 +80,7 @@ class Alarm(Strict):
     budget: Share = 0.005  # of clean snapshots; 1 leaves the threshold at one half
 
 
-_PLAIN = {"inject": False, "harmless": False, "blind_share": 0}
+_PLAIN = {"inject": False, "transplant": False, "harmless": False, "blind_share": 0}
 METHODS: dict[Method, dict[str, dict[str, Any]]] = {
     "tuned": {},
     "paper": {

@@ -7,18 +7,24 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from common.errors import InputError
+from station.floor import NO_FLOOR, Floor
 from station.site import Site
 
 
 class Calibration(BaseModel, frozen=True):
     format_version: Literal[1] = 1
     threshold: float
-    floors_db: dict[str, list[list[float]]]  # by receiver, (3, ROWS)
+    floors: dict[str, tuple[list[list[float]], float]] = {}  # by receiver: the level in dB (3, ROWS), and the grain
 
     @classmethod
     def of(cls, site: Site, threshold: float) -> Self:
-        floors = zip(site.receivers, site.pictures.floors, strict=True)
-        return cls(threshold=threshold, floors_db={key: f.tolist() for key, f in floors if np.isfinite(f).all()})
+        each = zip(site.receivers, site.pictures.floors, site.pictures.grains.tolist(), strict=True)
+        floors = {receiver: (level.tolist(), grain) for receiver, level, grain in each if np.isfinite(level).all()}
+        return cls(threshold=threshold, floors=floors)
+
+    def floor(self, receiver: str) -> Floor:
+        known = self.floors.get(receiver)
+        return Floor(np.array(known[0]), known[1]) if known else NO_FLOOR
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -9,7 +9,6 @@ import numpy as np
 
 from common.classes import suggestion
 from common.errors import InputError
-from common.front_end import SHAPE
 from common.model_file import load_model
 from common.parallel import in_threads
 from common.run_folder import RunFolder
@@ -42,7 +41,7 @@ class Classifier:
         own = station is not None and folder.station(station).model.exists()
         model = load_model(folder.station(station).model if station and own else folder.model)
         self.card = model.card
-        self.calibration = Calibration(threshold=DEFAULT_THRESHOLD, floors_db={})
+        self.calibration = Calibration(threshold=DEFAULT_THRESHOLD)
         if station is not None:
             if station not in (names := folder.station_names()):
                 raise InputError(f"--station {station}: {run} has no such station; {suggestion(station, names)}")
@@ -56,7 +55,7 @@ class Classifier:
                 f"{recording.path} holds {INPUT_NAMES[recording.kind]}, but this model learned from "
                 f"{INPUT_NAMES[self.card.input]}: use a run whose stations hold the same kind"
             )
-        known = self.calibration.floors_db
+        known = self.calibration.floors
         if (receiver := recording.snapshots[0].receiver) not in known and known:
             raise InputError(
                 f"{recording.path} is from a receiver ({receiver}) that this station has no noise floor for "
@@ -77,5 +76,4 @@ class Classifier:
 
     def _pictures(self, chunk: list[tuple[Recording, Snapshot]]) -> Pictures:
         receivers, receiver = np.unique([snapshot.receiver for _, snapshot in chunk], return_inverse=True)
-        floors = [self.calibration.floors_db.get(key, np.full(SHAPE[:2], np.nan)) for key in receivers]
-        return Pictures(compute(chunk), receiver, np.array(floors, np.float32))
+        return Pictures.of(compute(chunk), receiver, [self.calibration.floor(key) for key in receivers])

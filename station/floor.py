@@ -1,16 +1,27 @@
 """The noise floor: what a receiver shows when nothing is wrong, and the pictures with it taken out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import ndimage
 
-from common.front_end import ROWS
+from common.front_end import ROWS, SHAPE
 from station.spectrogram import WHOLE
 
 ALLOWANCE_DB = np.array([[8], [8], [13]], np.float32)  # by view, for an unknown receiver's ripple, tilt and spurs
 VIEW_CONTRAST = np.array([2, 0.3, 0.5], np.float32)
+FINEST_GRAIN, COARSEST_GRAIN = 0.01, 0.3
 FLAT_TOP_ROWS = ROWS // 8  # on either side of the centre
+
+
+class Floor(NamedTuple):
+    level_db: np.ndarray  # (3, ROWS)
+    grain: float = COARSEST_GRAIN
+
+
+NO_FLOOR = Floor(np.full(SHAPE[:2], np.nan))
 
 
 @dataclass(frozen=True)
@@ -20,11 +31,16 @@ class Pictures:
     spectrograms: np.ndarray  # (n, 3, ROWS, COLUMNS) in dB, perhaps memory-mapped
     receiver: np.ndarray  # (n,), an index into `floors`
     floors: np.ndarray  # (receivers, 3, ROWS), NaN where not known
+    grains: np.ndarray  # (receivers,), the coarsest speckle that a picture from each is credited with
+
+    @classmethod
+    def of(cls, spectrograms: np.ndarray, receiver: np.ndarray, floors: Sequence[Floor]) -> Self:
+        return cls(spectrograms, receiver, *(np.array(part, np.float32) for part in zip(*floors, strict=True)))
 
     def images(self, rows: np.ndarray, blind: np.ndarray | bool = False) -> np.ndarray:
-        floors = self.floors[self.receiver[rows]]
-        floors[blind] = np.nan
-        return above_floor(self.spectrograms[rows], floors)
+        floors, grains = self.floors[self.receiver[rows]], self.grains[self.receiver[rows]]
+        floors[blind], grains[blind] = np.nan, COARSEST_GRAIN
+        return above_floor(self.spectrograms[rows], floors, grains)
 
     def jnr(self, rows: np.ndarray) -> np.ndarray:
         """The linear jammer-to-noise ratio: too low where a jammer fills the band, and leaves no noise to be seen."""
@@ -59,25 +75,37 @@ def plausible_floor(spectrum: np.ndarray) -> np.ndarray:
     return np.minimum(spectrum, np.concatenate([falling[..., ::-1], falling], axis=-1) + ALLOWANCE_DB)
 
 
-def above_floor(spectrograms: np.ndarray, floors: np.ndarray) -> np.ndarray:
+def learn_grain(spectrograms: np.ndarray, floor: np.ndarray) -> float:
+    """The speckle of one receiver's quiet pictures."""
+    return float(np.median(_grain(_excess(spectrograms, floor))))
+
+
+def above_floor(
+    spectrograms: np.ndarray, floors: np.ndarray, grains: np.ndarray | float = COARSEST_GRAIN
+) -> np.ndarray:
     """The network's input, (n, 3, ROWS, COLUMNS): about 0 on the floor, whatever the receiver's gain.
 
     `floors` is (n, 3, ROWS). Where one is NaN, that snapshot is measured against its own plausible floor.
+    The finer a picture's grain, the fainter the signs that it can show, and the higher the contrast that it gets.
     """
     floors = floors.copy()
     blind = np.isnan(floors[:, 0, 0])
     floors[blind] = plausible_floor(spectra(spectrograms[blind]))
+    excess = _excess(spectrograms, floors)
+    grain = np.maximum(np.minimum(_grain(excess), grains), FINEST_GRAIN)
+    contrast = VIEW_CONTRAST[:, None, None] / grain[:, None, None, None]
+    # Steep near the floor, where weak jammers are, and flat far above it.
+    return np.copysign(np.log(1 + contrast * np.abs(excess)), excess)
+
+
+def _excess(spectrograms: np.ndarray, floors: np.ndarray) -> np.ndarray:
     ratio = _linear(spectrograms - floors[..., None])
     quiet = np.sort(ratio.mean(axis=-1), axis=-1)[..., ROWS // 4, None, None]
-    excess = np.log(0.5 + ratio * (0.5 / quiet))
-    # Steep near the floor, where weak jammers are, and flat far above it.
-    return np.copysign(np.log(1 + _contrast(excess) * np.abs(excess)), excess)
+    return np.log(0.5 + ratio * (0.5 / quiet))
 
 
-def _contrast(excess: np.ndarray) -> np.ndarray:
-    """The inverse of the pictures' grain. The more they were averaged, the fainter the signs that they can show."""
-    grain = np.median(np.abs(np.diff(excess[:, WHOLE, 2::4, 1::4])), axis=(1, 2))
-    return VIEW_CONTRAST[:, None, None] / np.clip(grain, 0.01, 0.3)[:, None, None, None]
+def _grain(excess: np.ndarray) -> np.ndarray:
+    return np.median(np.abs(np.diff(excess[:, WHOLE, 2::4, 1::4])), axis=(1, 2))
 
 
 def _linear(power_db: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from common.classes import NONE
 from common.metrics import Score, VoteCount, is_right
 from station.folder import read_truth
-from station.learning.vote import REJECTED, Verdict
+from station.learning.vote import Verdict
 from station.site import FOLDERS_KEPT, Site
 
 JNR_STEP_DB = 5
@@ -28,11 +28,11 @@ def score(site: Site, answers: list[str]) -> Score:
     return counted.model_copy(update={"found_by_jnr": dict(sorted(found_by_jnr.items()))})
 
 
-def count_vote(site: Site, voted: np.ndarray, verdict: Verdict, classes: tuple[str, ...]) -> VoteCount:
+def count_vote(site: Site, voted: np.ndarray, verdict: Verdict) -> VoteCount:
     truths = _truths(site.folder)
-    accepted = [(row, classes[label]) for row, label in zip(voted, verdict.label, strict=True) if label != REJECTED]
+    accepted = [(row, label) for row, label in zip(voted, verdict.labels.tolist(), strict=True) if label]
     checked = [
-        is_right(truth, pseudo_label)
+        is_right(truth, pseudo_label) or is_right(pseudo_label, truth)
         for row, pseudo_label in accepted
         if (truth := hidden.label if (hidden := truths[site.places[row]]) else site.entry(row).label)
     ]

@@ -9,11 +9,10 @@ import numpy as np
 
 from common.classes import INTERFERENCE, NONE
 from common.errors import InputError
-from common.front_end import SHAPE
 from common.metrics import Holdings
 from common.scenario import StationSpec
 from common.seeds import generator
-from station.floor import Pictures, learn_floor
+from station.floor import NO_FLOOR, Floor, Pictures, learn_floor, learn_grain
 from station.folder import Entry, StationFolder, read_station
 from station.portion import keep_labels, share
 from station.recordings.facts import nearest_settings
@@ -62,10 +61,6 @@ class Site:
         labels = self.labels[self.labelled]
         return np.where(np.isin(labels, classes), labels, INTERFERENCE)
 
-    def vouched(self, classes: tuple[str, ...]) -> np.ndarray:
-        """The classes that a true label here could belong to."""
-        return np.isin(classes, self.labels) | (INTERFERENCE in self.labels)
-
     def holdings(self) -> Holdings:
         return Holdings(
             input=self.folder.kind,
@@ -95,8 +90,8 @@ def open_site(spec: StationSpec, seed: int, cache: Path) -> Site:
     receivers, receiver = np.unique([entry.snapshot.receiver for entry in entries], return_inverse=True)
     spectrograms = cached(entries, cache)
     mine = [(receiver == index) & ~held_out for index in range(len(receivers))]
-    floors = np.stack([_floor(spectrograms, rows, own_labels) for rows in mine])
-    return Site(folder, places, Pictures(spectrograms, receiver, floors), receivers.tolist(), own_labels, held_out)
+    floors = [_floor(spectrograms, rows, own_labels, folder.kind) for rows in mine]
+    return Site(folder, places, Pictures.of(spectrograms, receiver, floors), receivers.tolist(), own_labels, held_out)
 
 
 @lru_cache(FOLDERS_KEPT)
@@ -109,10 +104,12 @@ def _stamp(data: Path) -> int:
     return hash((repr(nearest_settings(data)), *(change_mark(file) for file in walk(data))))
 
 
-def _floor(spectrograms: np.ndarray, mine: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _floor(spectrograms: np.ndarray, mine: np.ndarray, labels: np.ndarray, kind: str) -> Floor:
     """From a receiver's clean labels or, with none, from its unlabelled snapshots. With neither it is not known."""
     for label in (NONE, ""):
         if len(rows := np.flatnonzero(mine & (labels == label))):
-            spread_out = rows[:: -(-len(rows) // FLOOR_SNAPSHOTS)]
-            return learn_floor(spectrograms[spread_out], known_clean=label == NONE)
-    return np.full(SHAPE[:2], np.nan, np.float32)
+            quiet = spectrograms[rows[:: -(-len(rows) // FLOOR_SNAPSHOTS)]]
+            level_db = learn_floor(quiet, known_clean=label == NONE)
+            # A recorder may have averaged its spectrograms so smooth that any jammer would pass for coarse grain.
+            return Floor(level_db, learn_grain(quiet, level_db)) if kind == "spectrogram" else Floor(level_db)
+    return NO_FLOOR

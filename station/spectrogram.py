@@ -39,8 +39,10 @@ def spectrograms(snapshots: Sequence[np.ndarray]) -> np.ndarray:
         at_once = max(SAMPLES_AT_ONCE // snapshots[alike[0]].size, 1)
         for start in range(0, len(alike), at_once):
             block = alike[start : start + at_once]
-            fine, close, whole = (_from_iq if len(shape) == 1 else _from_power)(np.array([snapshots[i] for i in block]))
-            for view, power in enumerate((fold(fine), close, _keeping_lines(whole))):
+            folded, close, whole = (_from_iq if len(shape) == 1 else _from_power)(
+                np.array([snapshots[i] for i in block])
+            )
+            for view, power in enumerate((folded, close, _keeping_lines(whole))):
                 pictures[block, view] = _resized(power, ROWS, COLUMNS)
     pictures /= pictures[:, WHOLE].mean(axis=(1, 2))[:, None, None, None] + 1e-30
     return np.log(np.maximum(pictures, 1e-9)) * np.float32(10 / np.log(10))
@@ -54,12 +56,15 @@ def _from_iq(iq: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     whole = frame_power(iq, long, hop=min(long, (count - long) // (COLUMNS - 1)))
     hop = min(medium * 3 // 4, (count - medium) // (COLUMNS - 1))
     close = frame_power(_around_loudest(iq, whole, medium + hop * (COLUMNS - 1)), medium, hop)
-    return frame_power(iq[:, :FOLD_SAMPLES], short, short // 2), close, whole
+    return fold(frame_power(iq[:, :FOLD_SAMPLES], short, short // 2)), close, whole
 
 
 def _from_power(power: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     whole = _resized(power / power.max(axis=(1, 2), keepdims=True), power.shape[1], max(power.shape[2], COLUMNS))
-    return _resized(whole, FFT_LENGTHS[FOLD], whole.shape[2]), _around_loudest(whole, whole, COLUMNS), whole
+    rhythm = fold(_resized(whole, FFT_LENGTHS[FOLD], whole.shape[2])) + 1e-30
+    # Columns far apart hide a fast sweep's rhythm. It shows as a faint comb instead, and only in the mean of them all.
+    folded = _resized(rhythm / rhythm.mean(axis=2, keepdims=True), ROWS, COLUMNS) * _resized(whole, ROWS, 1)
+    return folded, _around_loudest(whole, whole, COLUMNS), whole
 
 
 def frame_power(iq: np.ndarray, length: int, hop: int) -> np.ndarray:

@@ -24,7 +24,7 @@ from station.learning.network import Network, from_flat, new_network, to_flat
 from station.learning.vote import vote
 from station.scoring import count_vote, score
 from station.site import Site, open_site
-from station.teaching import lesson_of, taught_new_classes, teach
+from station.teaching import lesson_of, new_classes_in, teach
 
 REFERENCE_SNAPSHOTS = 2000  # of each sort, for the alarm threshold
 
@@ -64,7 +64,7 @@ class Turn:
         training = scenario.pretraining
         if self.task.station.kind != "indoor":
             training = training.model_copy(
-                update=scenario.training.model_dump(include={"inject", "harmless", "balanced"})
+                update=scenario.training.model_dump(include={"inject", "transplant", "harmless", "balanced"})
             )
         lesson = lesson_of(self.site, self.card.classes, training, self._rng("lesson"))
         self._teach(members, lesson, training)
@@ -90,15 +90,15 @@ class Turn:
             logits = member_logits(
                 members, site.pictures, voted, rule.dropout_passes, training.dropout, self._rng("vote")
             )
-            verdict = vote(logits, rule, site.vouched(classes), self.task.round)
-            count, pool = count_vote(site, voted, verdict, classes), softmax(logits, axis=-1).mean(axis=(0, 1))
+            verdict = vote(logits, rule, classes, set(site.labels), self.task.round)
+            count, pool = count_vote(site, voted, verdict), softmax(logits, axis=-1).mean(axis=(0, 1))
         reply = self._judge(members, pool) if len(site.test) else Reply()
         lesson = lesson_of(site, classes, training, self._rng("lesson"), voted, verdict)
         reply = reply.model_copy(update={"vote": count, "holdings": site.holdings()})
         if not lesson:
             return reply, []
         self._teach(members, lesson, training)
-        taught = tuple(compress(classes, taught_new_classes(lesson)))
+        taught = tuple(compress(classes, new_classes_in(lesson)))
         return reply.model_copy(update={"examples": size(lesson), "taught": taught}), members
 
     def assess(self, members: list[Network]) -> tuple[Reply, list[Network]]:

@@ -1,4 +1,4 @@
-"""Put a station's lesson together from labels, pseudo-labels and injected examples, and teach it to the members."""
+"""Put a station's lesson together from labels, pseudo-labels and made examples, and teach it to the members."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -6,22 +6,18 @@ import numpy as np
 
 from common.classes import CLASSES, NONE
 from common.method import Training, Vote
-from common.parallel import in_blocks, in_threads
-from station.floor import Pictures
+from common.parallel import in_threads
 from station.learning.consistency import with_consistency
-from station.learning.injection import inject
+from station.learning.imprinting import imprint
 from station.learning.lesson import Examples, allowed_classes, batches, size
 from station.learning.network import Network
-from station.learning.newcomers import imprint, transplant
 from station.learning.training import fit, step_count
-from station.learning.vote import REJECTED, Verdict
+from station.learning.vote import Verdict
 from station.site import Site
-from station.spectrogram import BLOCK, WHOLE, spectrograms
+from station.synthesis import injected, transplanted
 
 LABEL_WEIGHT = 3
-MOST_INJECTED = 1024
 IMPRINT_BATCH = 384
-HARMLESS_SHARE = 0.4  # of injected jammers; a clean copy always gets harmless effects
 
 
 def lesson_of(
@@ -32,85 +28,36 @@ def lesson_of(
     voted: np.ndarray | None = None,
     verdict: Verdict | None = None,
 ) -> list[Examples]:
-    labelled, backgrounds = site.labelled, site.clean
-    lesson = [Examples(site.pictures, labelled, allowed_classes(site.known_labels(classes), classes), LABEL_WEIGHT)]
+    """The true labels come first, if there are any."""
+    pictures, backgrounds = site.pictures, site.clean
+    real = [Examples(pictures, site.labelled, allowed_classes(site.known_labels(classes), classes), LABEL_WEIGHT)]
+    rest = []
     if voted is not None and verdict:
-        accepted, narrowed = verdict.label != REJECTED, verdict.ruled_out.any(axis=1)
-        lesson.append(
-            Examples(site.pictures, voted[accepted], np.eye(len(classes), dtype=bool)[verdict.label[accepted]])
-        )
-        lesson.append(Examples(site.pictures, voted[narrowed], ~verdict.ruled_out[narrowed], negative=True))
-        backgrounds = np.concatenate([backgrounds, voted[verdict.label == 0]])
-    if len(backgrounds) and (training.inject or training.harmless):
-        lesson.append(_injected(site, backgrounds, classes, training, rng))
-    if len(backgrounds) and training.inject:
-        lesson += [
-            _transplanted(site, backgrounds, own, target, training, rng) for target, own in _new_rows(lesson[:2], site)
-        ]
-    return [examples for examples in lesson if len(examples.rows)]
+        accepted, narrowed = verdict.labels != "", verdict.ruled_out.any(axis=1)
+        real.append(Examples(pictures, voted[accepted], allowed_classes(verdict.labels[accepted], classes)))
+        rest.append(Examples(pictures, voted[narrowed], ~verdict.ruled_out[narrowed], negative=True))
+        backgrounds = np.concatenate([backgrounds, voted[verdict.labels == NONE]])
+    if len(backgrounds):
+        rest.append(injected(site, backgrounds, classes, training, rng))
+        if training.transplant:
+            rest += [transplanted(site, backgrounds, group, training, rng) for group in _jammed_groups(real)]
+    return [examples for examples in real + rest if len(examples.rows)]
 
 
-def _new_rows(lesson: Sequence[Examples], site: Site) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each new class in the lesson, its one-hot row and its snapshots, each as often as its weight."""
-    own = [examples for examples in lesson if examples.pictures is site.pictures]
-    rows = np.concatenate([np.repeat(examples.rows, examples.weight) for examples in own])
-    allowed = np.concatenate([np.repeat(examples.allowed, examples.weight, axis=0) for examples in own])
-    for target in np.eye(allowed.shape[1], dtype=bool)[len(CLASSES) :]:
-        if (chosen := (allowed == target).all(axis=1)).any():
-            yield target, rows[chosen]
+def _jammed_groups(real: Sequence[Examples]) -> Iterator[Examples]:
+    """Each new class by itself, since it has nothing else to learn from, and all other jammers together."""
+    rows = np.concatenate([np.repeat(examples.rows, examples.weight) for examples in real])
+    allowed = np.concatenate([np.repeat(examples.allowed, examples.weight, axis=0) for examples in real])
+    first = allowed.argmax(axis=1)
+    group = np.where(first < len(CLASSES), np.minimum(first, 1), first)
+    for index in np.unique(group[group > 0]):
+        yield Examples(real[0].pictures, rows[group == index], allowed[group == index])
 
 
-def _transplanted(
-    site: Site,
-    backgrounds: np.ndarray,
-    sources: np.ndarray,
-    target: np.ndarray,
-    training: Training,
-    rng: np.random.Generator,
-) -> Examples:
-    """The injector has no waveform for a new class, so the few real snapshots stand in for one."""
-    pictures = site.pictures
-    rows = rng.choice(sources, min(training.steps * training.batch, MOST_INJECTED) // 5)
-    jnr, rngs = pictures.jnr(rows), rng.spawn(len(rows))
-
-    def make(index: int) -> np.ndarray:
-        alike = backgrounds[pictures.receiver[backgrounds] == pictures.receiver[rows[index]]]
-        jammed, own = site.read(rows[index]), rngs[index]
-        return transplant(jammed, site.read(own.choice(alike)), float(jnr[index]), own) if len(alike) else jammed
-
-    return _made(make, site, rows, np.tile(target, (len(rows), 1)))
-
-
-def _made(make: Callable[[int], np.ndarray], site: Site, like: np.ndarray, allowed: np.ndarray) -> Examples:
-    """The snapshots that `make` returns, as if from the receivers of the rows `like`."""
-    made = in_blocks(lambda block: spectrograms([make(index) for index in block]), range(len(like)), BLOCK)
-    pictures = Pictures(np.concatenate(made), site.pictures.receiver[like], site.pictures.floors)
-    return Examples(pictures, np.arange(len(like)), allowed)
-
-
-def taught_new_classes(lesson: Sequence[Examples]) -> np.ndarray:
+def new_classes_in(lesson: Sequence[Examples]) -> np.ndarray:
     """(classes,): the new classes of which the lesson has an example."""
     allowed = np.concatenate([examples.allowed for examples in lesson])
     return allowed[allowed.sum(axis=1) == 1].any(axis=0) & (np.arange(allowed.shape[1]) >= len(CLASSES))
-
-
-def _injected(
-    site: Site, backgrounds: np.ndarray, classes: tuple[str, ...], training: Training, rng: np.random.Generator
-) -> Examples:
-    """About as many fresh examples as one member will draw."""
-    count = min(training.steps * training.batch, MOST_INJECTED)
-    labels = [NONE] * (count // 2) * training.harmless
-    labels += np.resize(["chirp", *CLASSES[1:]], count * 2 // 3 * training.inject).tolist()
-    rows, rngs = rng.choice(backgrounds, len(labels)), rng.spawn(len(labels))
-    receiver, floors = site.pictures.receiver[rows], site.pictures.floors
-
-    def make(index: int) -> np.ndarray:
-        entry, label, own = site.entry(rows[index]), labels[index], rngs[index]
-        harmless = training.harmless and (label == NONE or own.random() < HARMLESS_SHARE)
-        background, floor_db = site.read(rows[index]), floors[receiver[index], WHOLE]
-        return inject(background, entry.snapshot.sample_rate_hz, floor_db, label, harmless, own)
-
-    return _made(make, site, rows, allowed_classes(labels, classes))
 
 
 def teach(
@@ -126,20 +73,17 @@ def teach(
     """Each member draws its own batches from the same lesson. `progress` hears of each share of the work done."""
     steps = step_count(training, size(lesson), round_)
     training = training.model_copy(update={"learning_rate": training.learning_rate / round_**training.cooling})
-
-    named_here = taught_new_classes(lesson[:1]) & (len(site.labelled) > 0) & training.inject
+    named_here = new_classes_in(lesson[:1]) & (training.transplant and len(site.labelled) > 0)
 
     def teach_one(index: int) -> None:
         member, rng = members[index], rngs[index]
         if named_here.any():
-            imprint(
-                member, next(batches(lesson, training.model_copy(update={"batch": IMPRINT_BATCH}), rng)), named_here
-            )
+            large = training.model_copy(update={"batch": IMPRINT_BATCH})
+            imprint(member, next(batches(lesson, large, rng)), named_here)
         stream = batches(lesson, training, rng)
         if training.consistency and len(site.unlabelled):
-            stream = with_consistency(
-                stream, member, site.pictures, site.unlabelled, training.consistency, vote.gamma, rng
-            )
+            ratio = training.consistency
+            stream = with_consistency(stream, member, site.pictures, site.unlabelled, ratio, vote.gamma, rng)
         fit(member, stream, steps, training, rng, lambda: progress(1 / (steps * len(members))))
 
     in_threads(teach_one, range(len(members)))

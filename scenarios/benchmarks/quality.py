@@ -53,6 +53,7 @@ QUALITY: dict[str, Arm] = {
 ABLATION = DEFAULT | arms(
     {
         "no injected jammers": {"training.inject": False},
+        "no transplanted jammers": {"training.transplant": False},
         "no harmless effects": {"training.harmless": False},
         "no augmentation": {"training.augment": False},
         "no balanced batches": {"training.balanced": False},

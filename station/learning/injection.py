@@ -12,6 +12,8 @@ from common.signals import at_power, from_db, oscillator, phasor, power, white_n
 from station.spectrogram import frame_power
 
 JNR_DB = (-13, -7, 35)  # lowest, commonest, highest
+WANDER_GRAINS = (0.02, 0.5)
+FADING_GRAINS = (0.05, 3)  # the strength of a slow change, in units of the background's own speckle
 NOMINAL_RATE_HZ = 62.5e6  # A spectrogram's columns may be any time apart, so its jammers are drawn as if at this rate.
 
 
@@ -41,6 +43,23 @@ def inject(
         return (background + fft.ifft(fft.fft(added) * scale)) * np.sqrt(gain)
     scale = _stretched(passband * background.mean(), bins)[:, None]
     return (background + frame_power(added[None], bins, hop)[0] * scale) * gain
+
+
+def fading(background: np.ndarray, jammed: bool, rng: np.random.Generator) -> np.ndarray:
+    """A long spectrogram with fresh speckle and a wandering gain and, if `jammed`, a pattern that swells and fades."""
+
+    def outline(cells: int, smoothest: float) -> np.ndarray:
+        walk = ndimage.gaussian_filter1d(rng.standard_normal(cells), log_uniform(rng, 0.1, max(smoothest, 1)))
+        peaks = np.maximum(walk - np.quantile(walk, rng.uniform(0, 0.97)), 0)
+        return peaks / (peaks.std() + 1e-9)
+
+    rows, columns = background.shape
+    grain = np.median(np.abs(np.diff(np.log(background + 1e-30))))
+    change = outline(columns, columns / 10) * log_uniform(rng, *WANDER_GRAINS)
+    if jammed:
+        over_time = outline(columns, columns / 10) if rng.random() < 0.6 else 1
+        change = change + outline(rows, rows / 20)[:, None] * over_time * log_uniform(rng, *FADING_GRAINS)
+    return (rng.permuted(background, axis=1) * (1 + grain * change)).astype(np.float32)
 
 
 def _passband(floor_db: np.ndarray) -> np.ndarray:

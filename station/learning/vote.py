@@ -1,14 +1,14 @@
 """From the members' answers to pseudo-labels. Pure functions on arrays; class 0 is `none`."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import softmax
 
-from common.classes import CLASSES
+from common.classes import CLASSES, INTERFERENCE
 from common.method import Vote
 
-REJECTED = -1
 NEGATIVE_TEMPERATURE = 2
 SMALLEST_CAP = 25
 CAPPED_ROUNDS = 10
@@ -19,13 +19,13 @@ QUIET_ROUNDS = 2  # A new class's output says nothing until it has gone round.
 
 @dataclass(frozen=True)
 class Verdict:
-    label: np.ndarray  # (n,), a class or REJECTED
+    labels: np.ndarray  # (n,): a class's name, `interference`, or "" where the vote accepts nothing
     ruled_out: np.ndarray  # (n, classes), the negative labels of rejected snapshots
     disagreement: float  # share of snapshots on which the members name different classes
 
 
-def vote(logits: np.ndarray, rule: Vote, vouched: np.ndarray, round_: int) -> Verdict:
-    """Judge `logits` (members, passes, n, classes). `vouched` (classes,) marks those with a true label here."""
+def vote(logits: np.ndarray, rule: Vote, classes: Sequence[str], vouched: Collection[str], round_: int) -> Verdict:
+    """Judge `logits` (members, passes, n, classes). `vouched` are the true labels that this station has."""
     answers = softmax(logits, axis=-1)
     mean, spread = answers.mean(axis=(0, 1)), answers.std(axis=(0, 1))
     label, choices = mean.argmax(axis=1), answers.mean(axis=1).argmax(axis=-1)
@@ -39,14 +39,18 @@ def vote(logits: np.ndarray, rule: Vote, vouched: np.ndarray, round_: int) -> Ve
     else:
         accepted = unanimous & (confidence >= rule.gamma)
     if rule.guarded:
-        accepted = _guarded(accepted, mean, vouched, round_)
+        accepted = _guarded(accepted, mean, np.isin(classes, list(vouched)), round_)
+    labels = np.where(accepted, np.array(classes)[label], "")
+    if INTERFERENCE in vouched:  # Where no label gives the type, the members need not agree on one either.
+        jammed = (choices != 0).all(axis=0) & (1 - mean[:, 0] >= rule.gamma)
+        labels = np.where(jammed & ~accepted, INTERFERENCE, labels)
 
     ruled_out = np.zeros_like(mean, bool)
     if rule.negative:
         softer = softmax(logits / NEGATIVE_TEMPERATURE, axis=-1)
         ruled_out = (softer.mean(axis=(0, 1)) <= rule.tau_n) & (softer.std(axis=(0, 1)) <= rule.kappa_n)
-        ruled_out[accepted | ruled_out.all(axis=1)] = False
-    return Verdict(np.where(accepted, label, REJECTED), ruled_out, float((~unanimous).sum() / max(len(label), 1)))
+        ruled_out[(labels != "") | ruled_out.all(axis=1)] = False
+    return Verdict(labels, ruled_out, float((~unanimous).sum() / max(len(label), 1)))
 
 
 def _guarded(accepted: np.ndarray, mean: np.ndarray, vouched: np.ndarray, round_: int) -> np.ndarray:

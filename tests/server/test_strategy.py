@@ -20,12 +20,20 @@ def members(*values):
 
 def one_round(updates, card=CARD, labels=None, **settings):
     """`updates` maps a station to its number of examples and its members. The model starts at zero."""
+    new = {name: (labels or {}).get(name, {}) for name in updates}
     scenario = Scenario(stations=[{"name": name} for name in updates], **settings)
-    held = {name: Holdings(input="iq", labels=(labels or {}).get(name, {}), unlabelled=0, test={}) for name in updates}
+    held = {
+        name: Holdings(input="iq", labels=new[name], new_classes=tuple(new[name]), unlabelled=0, test={})
+        for name in updates
+    }
     logs = {name: StationLog(kind="highway", simulated=True, holdings=held[name]) for name in updates}
     metrics = Metrics(classes=card.classes, stations=logs)
     replies = [
-        (Task(step="learn", station=station, scenario=scenario, run=Path()), Reply(examples=count), update)
+        (
+            Task(step="learn", station=station, scenario=scenario, run=Path()),
+            Reply(examples=count, taught=tuple(new[station.name])),
+            update,
+        )
         for station, (count, update) in zip(scenario.stations, updates.values(), strict=True)
     ]
     return fedavg_round(Model(card, [np.zeros(card.size, np.float32)] * 2), replies, metrics), metrics
@@ -64,3 +72,13 @@ def test_a_station_with_nothing_to_learn_from_does_not_dilute_the_rest():
 def test_a_round_of_nothing_but_refusals_fails():
     with pytest.raises(RunError, match="bad: its weights"):
         one_round({"bad": (1, members(np.nan, 0))})
+
+
+def test_a_new_class_is_shaped_only_by_stations_that_have_seen_it():
+    card = CARD.model_copy(update={"classes": (*CLASSES, "spoofer")})
+    updates = {
+        name: (1, [np.full(card.size, value, np.float32)] * 2) for name, value in zip("abc", (8, 0, 0), strict=True)
+    }
+    model, _ = one_round(updates, card, labels={"a": {"spoofer": 5}})
+    assert set(model.members[0][card.output("spoofer")]) == {8}
+    assert set(np.delete(model.members[0], card.output("spoofer"))) == {4}

@@ -80,7 +80,7 @@ def test_the_floor_takes_the_passband_out():
     pictures = spectrograms([filtered(seed) for seed in range(9)])
     image = above_floor(pictures[:1], learn_floor(pictures[1:], known_clean=True)[None])
     assert np.ptp(pictures[0, WHOLE].mean(axis=1)) > 15
-    assert np.ptp(image[0, WHOLE].mean(axis=1)) < 0.5
+    assert np.ptp(image[0, WHOLE].mean(axis=1)) < 0.6  # Three standard errors to either side.
 
 
 def test_a_jammer_that_never_leaves_does_not_become_the_floor():

@@ -9,7 +9,7 @@ from common.classes import CLASSES
 from common.front_end import SHAPE
 from common.method import METHODS, Training
 from common.model_file import ModelCard
-from station.floor import Pictures
+from station.floor import Floor, Pictures
 from station.learning import network as networks
 from station.learning.ensemble import member_logits, probabilities
 from station.learning.lesson import Examples, allowed_classes, batches
@@ -29,7 +29,7 @@ def examples(rng):
     """Ninety flat pictures labelled `none`, and ten with a band labelled `noise`."""
     spectrograms = rng.normal(0, 1, (100, *SHAPE)).astype(np.float32)
     spectrograms[90:, :, 28:36] += 10
-    pictures = Pictures(spectrograms, np.zeros(100, int), np.zeros((1, *SHAPE[:2]), np.float32))
+    pictures = Pictures.of(spectrograms, np.zeros(100, int), [Floor(np.zeros(SHAPE[:2]))])
     return Examples(pictures, np.arange(100), allowed_classes(["none"] * 90 + ["noise"] * 10, CLASSES))
 
 

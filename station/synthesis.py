@@ -1,0 +1,73 @@
+"""Fresh examples for each round, made from a station's own snapshots."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from common.classes import CLASSES, INTERFERENCE, NONE
+from common.method import Training
+from common.parallel import in_blocks
+from station.learning.injection import fading, inject
+from station.learning.lesson import Examples, allowed_classes
+from station.learning.transplanting import transplant
+from station.site import Site
+from station.spectrogram import BLOCK, WHOLE, spectrograms
+
+MOST_DRAWN = 1024
+HARMLESS_SHARE = 0.4  # of injected jammers; a clean copy always gets harmless effects
+LONGEST_HARMLESS_S = 0.02  # In a longer snapshot, a burst that can be seen lasts long enough to be interference.
+
+
+def injected(
+    site: Site, backgrounds: np.ndarray, classes: tuple[str, ...], training: Training, rng: np.random.Generator
+) -> Examples:
+    """Ideal jammers and harmless effects on the clean snapshots `backgrounds`."""
+    brief = site.entry(backgrounds[0]).snapshot.duration_s <= LONGEST_HARMLESS_S
+    harmless = training.harmless and brief
+    labels = [NONE] * (_drawn(training) // 2 * harmless)
+    labels += np.resize(["chirp", *CLASSES[1:]], _drawn(training) * 2 // 3 * training.inject).tolist()
+    if training.inject and not brief and site.folder.kind == "spectrogram":
+        labels += [INTERFERENCE] * _drawn(training)
+        labels += [NONE] * (_drawn(training) // 2)
+    rows, rngs = rng.choice(backgrounds, len(labels)), rng.spawn(len(labels))
+
+    def make(index: int) -> np.ndarray:
+        row, label, own = rows[index], labels[index], rngs[index]
+        if label == INTERFERENCE or (label == NONE and not brief):
+            return fading(site.read(row), label != NONE, own)
+        floor_db = site.pictures.floors[site.pictures.receiver[row], WHOLE]
+        rough = harmless and (label == NONE or own.random() < HARMLESS_SHARE)
+        return inject(site.read(row), site.entry(row).snapshot.sample_rate_hz, floor_db, label, rough, own)
+
+    return _made(make, site, rows, allowed_classes(labels, classes))
+
+
+def transplanted(
+    site: Site, backgrounds: np.ndarray, jammed: Examples, training: Training, rng: np.random.Generator
+) -> Examples:
+    """The station's real jammers, moved onto other backgrounds and farther away. They need no ideal waveform."""
+    pictures, chosen = site.pictures, rng.integers(len(jammed.rows), size=_drawn(training) // 5)
+    rows = jammed.rows[chosen]
+    jnr, rngs = pictures.jnr(rows), rng.spawn(len(rows))
+
+    def make(index: int) -> np.ndarray:
+        alike = backgrounds[pictures.receiver[backgrounds] == pictures.receiver[rows[index]]]
+        snapshot, own = site.read(rows[index]), rngs[index]
+        return transplant(snapshot, site.read(own.choice(alike)), float(jnr[index]), own) if len(alike) else snapshot
+
+    return _made(make, site, rows, jammed.allowed[chosen])
+
+
+def _drawn(training: Training) -> int:
+    """How many examples one member draws in a turn: there is no use in making many more."""
+    return int(np.clip(training.steps * training.batch, BLOCK, MOST_DRAWN))
+
+
+def _made(make: Callable[[int], np.ndarray], site: Site, like: np.ndarray, allowed: np.ndarray) -> Examples:
+    """The snapshots that `make` returns, as if from the receivers of the rows `like`."""
+    made = in_blocks(lambda block: spectrograms([make(index) for index in block]), range(len(like)), BLOCK)
+    pictures = replace(
+        site.pictures, spectrograms=np.concatenate([spectrograms([]), *made]), receiver=site.pictures.receiver[like]
+    )
+    return Examples(pictures, np.arange(len(like)), allowed)
