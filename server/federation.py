@@ -58,7 +58,7 @@ class Federation:
             )
         _one_kind_of_input({name: log.holdings for name, log in logs.items()})
         if self.run.metrics.exists():
-            return Metrics.load(self.run.metrics)
+            return Metrics.load(self.run.metrics).model_copy(update={"finished": False})
         return Metrics(classes=_classes(logs.values()), stations=logs)
 
     def _first_model(self, stations: list[StationSpec], metrics: Metrics) -> Model:
@@ -72,9 +72,10 @@ class Federation:
             return Model(model.card, model.members[: scenario.members]).with_classes(card.classes).at_round(0)
 
         labelled = [station for station in stations if logs[station.name].holdings.labels]
-        teachers = [station for station in labelled if station.kind == "indoor"] or labelled
+        indoor = [station for station in labelled if station.kind == "indoor"]
+        teachers = indoor or [station for station in labelled if NONE in logs[station.name].holdings.labels]
         if not teachers:
-            raise InputError("no station has a training label: add a labels.csv, an indoor station or `start_from`")
+            raise InputError("no station has a `none` label to start from: add some, an indoor station or `start_from`")
         tasks = [
             task.model_copy(update={"make": tuple(range(first, scenario.members, len(teachers)))})
             for first, task in enumerate(self._tasks("pretrain", teachers[: scenario.members], card))

@@ -23,8 +23,13 @@ class Calibration(BaseModel, frozen=True):
         return cls(threshold=threshold, floors=floors)
 
     def floor(self, receiver: str) -> Floor:
-        known = self.floors.get(receiver)
-        return Floor(np.array(known[0]), known[1]) if known else NO_FLOOR
+        """That receiver's floor or, for a file that states fewer facts, the one floor that agrees with them."""
+        facts = set(receiver.split(", "))
+        alike = [receiver] if receiver in self.floors else [key for key in self.floors if facts < set(key.split(", "))]
+        if len(alike) != 1:
+            return NO_FLOOR
+        level_db, grain = self.floors[alike[0]]
+        return Floor(np.array(level_db), grain)
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -1,5 +1,6 @@
 """A run's model applied to recordings."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -13,12 +14,14 @@ from common.model_file import load_model
 from common.parallel import in_threads
 from common.run_folder import RunFolder
 from station.calibration import Calibration
-from station.floor import Pictures
+from station.floor import NO_FLOOR, Floor, Pictures
 from station.learning.alarm import DEFAULT_THRESHOLD, decide, interference
 from station.learning.ensemble import probabilities
 from station.learning.network import from_flat
 from station.recordings import Recording, Snapshot
 from station.store import CHUNK, compute
+
+log = logging.getLogger(__name__)
 
 INPUT_NAMES = {"iq": "IQ samples", "spectrogram": "spectrograms"}
 
@@ -41,6 +44,7 @@ class Classifier:
         own = station is not None and folder.station(station).model.exists()
         model = load_model(folder.station(station).model if station and own else folder.model)
         self.card = model.card
+        self._floors: dict[str, Floor] = {}
         self.calibration = Calibration(threshold=DEFAULT_THRESHOLD)
         if station is not None:
             if station not in (names := folder.station_names()):
@@ -55,12 +59,7 @@ class Classifier:
                 f"{recording.path} holds {INPUT_NAMES[recording.kind]}, but this model learned from "
                 f"{INPUT_NAMES[self.card.input]}: use a run whose stations hold the same kind"
             )
-        known = self.calibration.floors
-        if (receiver := recording.snapshots[0].receiver) not in known and known:
-            raise InputError(
-                f"{recording.path} is from a receiver ({receiver}) that this station has no noise floor for "
-                f"(it has: {'; '.join(list(known)[:3])}): leave out --station, or state the same facts"
-            )
+        self._floor(recording.snapshots[0].receiver)
 
     def answers(self, recordings: Iterable[Recording]) -> Iterator[Answer]:
         """One answer for each snapshot, in order, in bounded memory."""
@@ -76,4 +75,11 @@ class Classifier:
 
     def _pictures(self, chunk: list[tuple[Recording, Snapshot]]) -> Pictures:
         receivers, receiver = np.unique([snapshot.receiver for _, snapshot in chunk], return_inverse=True)
-        return Pictures.of(compute(chunk), receiver, [self.calibration.floor(key) for key in receivers])
+        return Pictures.of(compute(chunk), receiver, [self._floor(key) for key in receivers])
+
+    def _floor(self, receiver: str) -> Floor:
+        if receiver not in self._floors:
+            self._floors[receiver] = floor = self.calibration.floor(receiver)
+            if floor is NO_FLOOR and self.calibration.floors:
+                log.warning("this station has no noise floor for the receiver '%s', so none is used", receiver)
+        return self._floors[receiver]

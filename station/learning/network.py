@@ -9,6 +9,7 @@ from torch.nn import functional
 from torchvision.models.resnet import BasicBlock, ResNet
 
 SMALL_MAP = 8  # cells
+VECTOR_LANES = 16
 
 
 class Network(ResNet):
@@ -24,6 +25,8 @@ class Network(ResNet):
             setattr(self, f"layer{stage + 1}", layer)
             for block in layer:
                 block.conv1, block.conv2 = SmallMapConv.like(block.conv1), SmallMapConv.like(block.conv2)
+            if stage and (channels := stem << (stage - 1)) < VECTOR_LANES:
+                layer[0].downsample[0] = NarrowShortcut(channels, 2 * channels, kernel_size=1, bias=False)
         self.fc = nn.Linear(self.inplanes, classes)
 
     def features(self, images: Tensor) -> Tensor:
@@ -60,6 +63,13 @@ class SmallMapConv(nn.Conv2d):
         taps = slice(1, 1 + width) if patches.shape[2] == 1 else slice(None)
         kernel = self.weight.permute(0, 2, 3, 1)[:, :, taps]
         return functional.linear(patches[..., taps, :].flatten(3), kernel.flatten(1)).permute(0, 3, 1, 2)
+
+
+class NarrowShortcut(nn.Conv2d):
+    """A 1 x 1 convolution of stride 2. oneDNN's own corrupts memory with fewer channels than a vector holds."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return functional.linear(maps[:, :, ::2, ::2].permute(0, 2, 3, 1), self.weight.flatten(1)).permute(0, 3, 1, 2)
 
 
 @cache

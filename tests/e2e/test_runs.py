@@ -64,7 +64,7 @@ def test_without_an_indoor_station_the_members_start_from_the_labels(run, statio
     assert set(done.results.stations["west"].baselines) == {"always-none", "first model", "labels-only"}
     for station in stations[1:]:
         (station["data"] / "labels.csv").unlink()
-    with pytest.raises(InputError, match="no station has a training label"):
+    with pytest.raises(InputError, match="no station has a `none` label"):
         run("unlabelled", stations=stations[1:])
 
 
@@ -126,10 +126,34 @@ def test_classify_refuses_what_it_would_answer_wrongly(tiny_run, tmp_path):
     np.save(tmp_path / "waterfall.npy", np.random.default_rng(0).random((64, 64)))
     with pytest.raises(InputError, match="holds spectrograms, but this model learned from IQ"):
         jamwatch.classify(tiny_run.path, tmp_path / "waterfall.npy", format="spectrogram-db")
-    with pytest.raises(InputError, match="no noise floor"):
-        jamwatch.classify(tiny_run.path, tiny_run.simulated("east"), station="west")
     with pytest.raises(InputError, match="did you mean 'west'"):
         jamwatch.classify(tiny_run.path, tiny_run.simulated("west"), station="wets")
+
+
+def test_a_stations_floor_serves_its_bare_samples_but_no_other_receiver(tiny_run, tmp_path, caplog):
+    def scores(path, **options):
+        return [answer.interference for answer in jamwatch.classify(tiny_run.path, path, **options)]
+
+    own, other = (tiny_run.simulated(name) / "test.sigmf-meta" for name in ("west", "east"))
+    bare, stated = (
+        shutil.copy(own.with_suffix(".sigmf-data"), tmp_path / "bare.bin"),
+        json.loads(own.read_text())["global"],
+    )
+    facts = {"format": stated["core:datatype"], "sample_rate_hz": stated["core:sample_rate"]}
+    assert scores(bare, station="west", **facts) == scores(own, station="west") != scores(own)
+    assert not caplog.text
+    assert scores(other, station="west") == scores(other)
+    assert "no noise floor" in caplog.text
+
+
+def test_a_class_can_join_between_two_rounds(run, stations):
+    run(stations=stations, rounds=1)
+    (stations[1]["data"] / "station.toml").write_text('new_classes = ["spoofer"]')
+    rewrite(stations[1]["data"] / "labels.csv", r"^(train[^,]*),(?!none)\w+", r"\1,spoofer")
+    done = run(stations=stations, rounds=3, resume=True)
+    model = load_model(done.model)
+    assert model.card.classes[-1] == done.results.classes[-1] == "spoofer"
+    assert model.members[0][model.card.output("spoofer")][:-1].any()
 
 
 def test_the_report_stands_alone_and_keeps_names_as_text(tiny_run, cli, tmp_path):
