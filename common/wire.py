@@ -1,5 +1,6 @@
 """Tasks and replies as Flower records: one JSON text, and one flat array for each member."""
 
+import gc
 from typing import TypeVar
 
 import numpy as np
@@ -21,6 +22,7 @@ def pack(header: BaseModel, members: ArrayRecord) -> RecordDict:
 
 
 def unpack(content: RecordDict, kind: type[Header]) -> tuple[Header, Members]:
+    gc.collect()  # Flower's spent messages sit in reference cycles, and each holds a whole ensemble.
     arrays = content.array_records["members"]
     members = [np.frombuffer(arrays[str(index)].data, np.float32) for index in range(len(arrays))]
     return kind.model_validate_json(str(content.config_records["header"]["json"])), members

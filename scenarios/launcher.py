@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
+from rich.console import Console
 
 from common.errors import InputError, RunError
 from common.offline import FLOWER, RAY, private_home
@@ -32,6 +33,7 @@ def launch(run: RunFolder, quiet: bool = False) -> None:
             child.wait()
         finally:
             end_session(child.pid)
+            Console(stderr=True, quiet=quiet).show_cursor()  # A progress bar that was cut short leaves it hidden.
         if not outcome.exists():
             log = run.log.read_text(errors="replace")[-LOG_TAIL:] if run.log.exists() else ""
             raise RunError(f"Flower stopped with status {child.returncode}. The end of {run.log}:\n{log}")

@@ -51,6 +51,8 @@ def parse_overrides(settings: Iterable[str]) -> dict[str, Any]:
         key, equals, text = map(str.strip, setting.partition("="))
         if not equals:
             raise InputError(f"--set {setting}: write KEY=VALUE, such as rounds=3")
+        if (top := key.split(".")[0]) not in Scenario.model_fields:
+            raise InputError(f"--set {setting}: unknown key '{top}': {suggestion(top, Scenario.model_fields)}")
         try:
             overrides[key] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:

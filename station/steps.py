@@ -1,4 +1,4 @@
-"""What a station does when the server asks. It keeps nothing in memory from one task to the next."""
+"""What a station does when the server asks. No task depends on memory left by the one before."""
 
 import time
 from dataclasses import dataclass, field

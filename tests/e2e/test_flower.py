@@ -48,7 +48,7 @@ def assert_same_run(folder, plain):
 
 
 def test_a_run_through_flower_equals_the_plain_loop(tiny, tiny_run, cli, marked, tmp_path):
-    (tmp_path / "common.py").write_text("raise SystemExit('a file of the user's was imported')")
+    (tmp_path / "common.py").write_text("raise SystemExit('a stray file was imported')")
     done = cli("run", tiny, "--out", "run", env=marked, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert "labels-only" in done.stdout
