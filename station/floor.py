@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from common.front_end import ROWS, SHAPE
+from station.mapped import MappedSpectrograms
 from station.spectrogram import WHOLE
 
 ALLOWANCE_DB = np.array([[8], [8], [13]], np.float32)  # by view, for an unknown receiver's ripple, tilt and spurs
@@ -28,13 +29,13 @@ NO_FLOOR = Floor(np.full(SHAPE[:2], np.nan))
 class Pictures:
     """Spectrograms with their receivers' floors, turned into the network's input a batch at a time."""
 
-    spectrograms: np.ndarray  # (n, 3, ROWS, COLUMNS) in dB, perhaps memory-mapped
+    spectrograms: np.ndarray | MappedSpectrograms  # (n, 3, ROWS, COLUMNS) in dB
     receiver: np.ndarray  # (n,), an index into `floors`
     floors: np.ndarray  # (receivers, 3, ROWS), NaN where not known
     grains: np.ndarray  # (receivers,), the coarsest speckle that a picture from each is credited with
 
     @classmethod
-    def of(cls, spectrograms: np.ndarray, receiver: np.ndarray, floors: Sequence[Floor]) -> Self:
+    def of(cls, spectrograms: np.ndarray | MappedSpectrograms, receiver: np.ndarray, floors: Sequence[Floor]) -> Self:
         return cls(spectrograms, receiver, *(np.array(part, np.float32) for part in zip(*floors, strict=True)))
 
     def images(self, rows: np.ndarray, blind: np.ndarray | bool = False) -> np.ndarray:

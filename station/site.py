@@ -14,6 +14,7 @@ from common.scenario import StationSpec
 from common.seeds import generator
 from station.floor import NO_FLOOR, Floor, Pictures, learn_floor, learn_grain
 from station.folder import Entry, StationFolder, read_station
+from station.mapped import MappedSpectrograms
 from station.portion import keep_labels, share
 from station.recordings.facts import nearest_settings
 from station.recordings.finding import walk
@@ -104,7 +105,7 @@ def _stamp(data: Path) -> int:
     return hash((repr(nearest_settings(data)), *(change_mark(file) for file in walk(data))))
 
 
-def _floor(spectrograms: np.ndarray, mine: np.ndarray, labels: np.ndarray, kind: str) -> Floor:
+def _floor(spectrograms: MappedSpectrograms, mine: np.ndarray, labels: np.ndarray, kind: str) -> Floor:
     """From a receiver's clean labels or, with none, from its unlabelled snapshots. With neither it is not known."""
     for label in (NONE, ""):
         if len(rows := np.flatnonzero(mine & (labels == label))):

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from common.files import replacing
-from common.front_end import FRONT_END, SHAPE
+from common.front_end import FRONT_END
 from common.parallel import in_blocks
 from station.folder import Entry
+from station.mapped import MappedSpectrograms
 from station.recordings import Recording, Snapshot
 from station.spectrogram import BLOCK, spectrograms
 
@@ -26,14 +27,14 @@ def compute(snapshots: Sequence[tuple[Recording, Snapshot]]) -> np.ndarray:
     return np.concatenate(in_blocks(work, snapshots, BLOCK))
 
 
-def cached(entries: Sequence[Entry], cache: Path) -> np.ndarray:
+def cached(entries: Sequence[Entry], cache: Path) -> MappedSpectrograms:
     """The same for a whole station, from `cache` unless a file, or the way to read it, has changed."""
     path = cache / f"{_fingerprint(entries)}.f16"
     if not path.exists():
         with replacing(path) as scratch, scratch.open("wb") as file:
             for start in range(0, len(entries), CHUNK):
                 file.write(compute([(e.recording, e.snapshot) for e in entries[start : start + CHUNK]]).tobytes())
-    return np.memmap(path, np.float16, "r", shape=(len(entries), *SHAPE))
+    return MappedSpectrograms(path)
 
 
 def change_mark(file: Path) -> tuple[int, ...]:

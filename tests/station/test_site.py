@@ -23,7 +23,7 @@ def test_spectrograms_are_made_once_and_survive_a_change_of_labels(folder, monke
     with (folder / "labels.csv").open("a") as labels:
         labels.write("unlabelled.sigmf-meta,interference,0,0.001,train\n")
     after = site_of(folder)
-    assert isinstance(after.pictures.spectrograms, np.memmap)
+    np.testing.assert_array_equal(after.pictures.spectrograms[:], before.pictures.spectrograms[:])
     assert len(after.labelled) == len(before.labelled) + 1
 
 
@@ -31,7 +31,7 @@ def test_the_cache_notices_a_changed_file_of_the_same_size(folder):
     before = site_of(folder)
     data = folder / "test.sigmf-data"
     data.write_bytes(np.roll(np.fromfile(data, np.uint8), 4000).tobytes())
-    changed = (site_of(folder).pictures.spectrograms != before.pictures.spectrograms).any(axis=(1, 2, 3))
+    changed = (site_of(folder).pictures.spectrograms[:] != before.pictures.spectrograms[:]).any(axis=(1, 2, 3))
     np.testing.assert_array_equal(changed, before.held_out)
 
 
@@ -42,7 +42,7 @@ def test_the_cache_notices_another_format(tmp_path):
     pictures = []
     for datatype in ("ci8", "cu8"):
         (folder / "station.toml").write_text(f'format = "{datatype}"\nsample_rate_hz = 4e6')
-        pictures.append(site_of(folder).pictures.spectrograms)
+        pictures.append(site_of(folder).pictures.spectrograms[:])
     assert not np.array_equal(*pictures)
 
 
