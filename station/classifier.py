@@ -1,14 +1,16 @@
 """A run's model applied to recordings."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
-from common.classes import suggestion
+from common.classes import UNKNOWN, suggestion
 from common.errors import InputError
 from common.model_file import load_model
 from common.parallel import in_threads
@@ -16,14 +18,21 @@ from common.run_folder import RunFolder
 from station.calibration import Calibration
 from station.floor import NO_FLOOR, Floor, Pictures
 from station.learning.alarm import DEFAULT_THRESHOLD, decide, interference
-from station.learning.ensemble import probabilities
+from station.learning.asking import Opinions
+from station.learning.ensemble import member_logits, probabilities
 from station.learning.network import from_flat
-from station.recordings import Recording, Snapshot
+from station.recordings import Recording
 from station.store import CHUNK, compute
 
 log = logging.getLogger(__name__)
 
 INPUT_NAMES = {"iq": "IQ samples", "spectrogram": "spectrograms"}
+
+
+class Decision(NamedTuple):
+    label: str
+    confidence: float
+    interference: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,17 +74,27 @@ class Classifier:
         """One answer for each snapshot, in order, in bounded memory."""
         snapshots = ((recording, snapshot) for recording in recordings for snapshot in recording.snapshots)
         while chunk := list(islice(snapshots, CHUNK)):
-            answers = probabilities(self.members, self._pictures(chunk), np.arange(len(chunk)))
-            decisions = zip(
-                chunk, answers, decide(answers, self.calibration.threshold), interference(answers), strict=True
-            )
-            for (recording, snapshot), answer, index, jammed in decisions:
-                place = str(recording.path), round(snapshot.start_s, 9), snapshot.duration_s
-                yield Answer(*place, self.card.classes[index], round(float(answer[index]), 6), round(float(jammed), 6))
+            pictures = self.pictures(compute(chunk), [snapshot.receiver for _, snapshot in chunk])
+            for (recording, snapshot), decision in zip(chunk, self.decisions(pictures), strict=True):
+                yield Answer(str(recording.path), round(snapshot.start_s, 9), snapshot.duration_s, *decision)
 
-    def _pictures(self, chunk: list[tuple[Recording, Snapshot]]) -> Pictures:
-        receivers, receiver = np.unique([snapshot.receiver for _, snapshot in chunk], return_inverse=True)
-        return Pictures.of(compute(chunk), receiver, [self._floor(key) for key in receivers])
+    def pictures(self, spectrograms: np.ndarray, receivers: Sequence[str]) -> Pictures:
+        keys, receiver = np.unique(receivers, return_inverse=True)
+        return Pictures.of(spectrograms, receiver, [self._floor(key) for key in keys])
+
+    def decisions(self, pictures: Pictures) -> list[Decision]:
+        answers = probabilities(self.members, pictures, np.arange(len(pictures.receiver)))
+        each = zip(answers, decide(answers, self.calibration.threshold), interference(answers), strict=True)
+        return [
+            Decision(self.card.classes[index], round(float(answer[index]), 6), round(float(jammed), 6))
+            for answer, index, jammed in each
+        ]
+
+    def opinions(self, pictures: Pictures) -> Opinions:
+        """What every member says, for choosing and showing the snapshots to label."""
+        logits = member_logits(self.members, pictures, np.arange(len(pictures.receiver)))[:, 0]
+        unknown = np.array([decision.label == UNKNOWN for decision in self.decisions(pictures)], bool)
+        return Opinions(softmax(logits, axis=-1), np.hstack(list(logits)), unknown)
 
     def _floor(self, receiver: str) -> Floor:
         if receiver not in self._floors:
