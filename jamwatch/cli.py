@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from common.errors import InputError, RunError
-from jamwatch import api, benchmarking
+from jamwatch import api, benchmarking, monitoring, reviewing
 from jamwatch.classifying import classify
 from jamwatch.inspecting import inspect
 from jamwatch.options import Overrides, RunPath, overrides
@@ -42,6 +42,8 @@ def run(
 
 app.command()(classify)
 app.command()(inspect)
+app.add_typer(monitoring.app)
+app.add_typer(reviewing.app)
 
 
 @app.command()

@@ -1,0 +1,5 @@
+"""`jamwatch monitor`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`jamwatch review`."""
+
+import typer
+
+app = typer.Typer()
