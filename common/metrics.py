@@ -11,6 +11,8 @@ from common.classes import INTERFERENCE, NONE
 from common.errors import InputError
 from common.scenario import StationKind
 
+InputKind = Literal["iq", "spectrogram"]
+
 
 class Record(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
@@ -102,7 +104,7 @@ class VoteCount(Record):
 class Holdings(Record):
     """What a station has, in counts."""
 
-    input: Literal["iq", "spectrogram"]
+    input: InputKind
     labels: dict[str, NonNegativeInt]
     unlabelled: NonNegativeInt
     test: dict[str, NonNegativeInt]
@@ -124,6 +126,18 @@ class StationLog(Record):
     holdings: Holdings
     baselines: dict[str, Score] = {}
     rounds: list[RoundLog] = []
+    missed: dict[str, str] = {}  # the steps outside the rounds that it was left out of, and why
+
+    def hold(self, holdings: Holdings) -> None:
+        """Take the station's word for what it has. The always-none baseline follows from that alone."""
+        self.holdings = holdings
+        if holdings.test:
+            confusion = {truth: {NONE: count} for truth, count in sorted(holdings.test.items())}
+            self.baselines["always-none"] = Score(confusion=confusion)
+
+    def last_used(self, before: int) -> int:
+        """The latest earlier round in which its update was averaged, or 0."""
+        return max((e.round for e in self.rounds if e.round < before and e.examples and not e.refused), default=0)
 
     def at(self, round_: int) -> RoundLog:
         """The log of a round, counted from 1."""

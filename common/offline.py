@@ -7,11 +7,11 @@ FLOWER = {
     "FLWR_DISABLE_UPDATE_CHECK": "1",
     "FLWR_DISABLE_RUNTIME_DEPENDENCY_INSTALLATION": "1",
 }
-RAY = {
+GPU_FOR_ALL = {"RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}  # Stations see a GPU without asking Ray for a share of it.
+RAY = GPU_FOR_ALL | {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Listen on loopback, on Linux too.
     "RAY_ADDRESS": "local",
-    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",  # Let stations see a GPU without asking Ray for a share of it.
 }
 
 

@@ -24,6 +24,10 @@ class StationHome:
         return self.path / "model.safetensors"
 
     @property
+    def remainders(self) -> Path:
+        return self.path / "remainders"
+
+    @property
     def progress(self) -> Path:
         return self.path / "progress"
 
@@ -56,6 +60,11 @@ class RunFolder:
     def cache(self) -> Path:
         return self.path / "cache"
 
+    @property
+    def stations_model(self) -> Path:
+        """The newest model that the simulated stations were sent. They share one copy."""
+        return self.cache / "model.safetensors"
+
     def simulated(self, name: str) -> Path:
         return self.path / "simulated" / name
 
@@ -64,3 +73,7 @@ class RunFolder:
 
     def station_names(self) -> list[str]:
         return sorted(home.name for home in self.path.glob("stations/*"))
+
+
+def server_remainders(model: Path) -> Path:
+    return model.with_name("server-remainders")

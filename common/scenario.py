@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from common.method import METHODS, Alarm, Averaging, LabelsOnly, Method, Pretraining, Share, Training, Vote
 from common.strict import Strict
@@ -11,6 +11,18 @@ from common.strict import Strict
 StationKind = Literal["indoor", "highway"]
 NewType = Literal["staircase", "twin-band", "pulsed-comb", "crossed"]
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
+
+EXACT = 32  # bits
+HOUR_S = 3600
+
+
+class Link(Strict):
+    """What travels between the server and the stations, and how long the server waits for it."""
+
+    bits: Literal[2, 3, 4, 5, 6, 7, 8, 32] = 4  # for each weight of a change; 32 turns compression off
+    quorum: Annotated[float, Field(gt=0, le=1)] = 0.5  # the share of the stations that must answer soundly
+    time_limit_s: Annotated[float, Field(gt=0, le=14 * 24 * HOUR_S)] | None = None
+    patience_s: NonNegativeFloat = 60  # how long a station that is not connected is waited for, once
 
 
 class Simulated(Strict):
@@ -73,6 +85,13 @@ class Scenario(Strict):
     vote: Vote = Vote()
     averaging: Averaging = Averaging()
     alarm: Alarm = Alarm()
+    link: Link = Link()
+
+    @property
+    def time_limit_s(self) -> float:
+        """For a round or any other step. Training that is counted in epochs grows with the data, and may take days."""
+        by_epochs = any(t.epochs or t.first_epochs for t in (self.pretraining, self.training, self.labels_only))
+        return self.link.time_limit_s or (14 * 24 * HOUR_S if by_epochs else HOUR_S)
 
     @model_validator(mode="before")
     @classmethod

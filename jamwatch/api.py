@@ -31,11 +31,13 @@ def run(
     resume: bool = False,
     flower: bool = True,
     quiet: bool = False,
+    ray_address: str | None = None,
     **settings: Any,
 ) -> Run:
     """Run a built-in scenario or a TOML file. `settings` override its keys, as in `rounds=3, vote={"gamma": 0.99}`.
 
     With `flower=False` the stations take turns in this process, which suits a debugger and gives the same weights.
+    With `ray_address`, as HOST:PORT, they run on that Ray cluster.
     """
     from rich.console import Console
 
@@ -45,12 +47,14 @@ def run(
 
     if resume and out is None:
         raise InputError("--resume needs --out, the run folder to go on with")
+    if ray_address and not flower:
+        raise InputError("`ray_address` needs Flower: leave out `flower=False`")
     console = Console(stderr=True, quiet=quiet)
     with run_folder(
         load_scenario(scenario, settings), Path(out or default_folder(scenario)), console, resume
     ) as folder:
         if flower:
-            launch(folder, quiet)
+            launch(folder, quiet, ray_address)
         else:
             conduct(folder, in_process, console)
     return open_run(folder.path)

@@ -30,13 +30,16 @@ def run(
     out: Annotated[Path | None, typer.Option(help="The run folder. [default: runs/SCENARIO-TIME]")] = None,
     settings: Overrides = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
+    ray_address: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Use this running Ray cluster, not a private one.")
+    ] = None,
 ) -> None:
     """Federate a scenario's stations through Flower on Ray."""
     from rich.console import Console
 
     from server.summary import print_summary
 
-    finished = api.run(scenario, out, resume=resume, **overrides(settings))
+    finished = api.run(scenario, out, resume=resume, ray_address=ray_address, **overrides(settings))
     print_summary(finished.results, finished, Console())
 
 

@@ -11,11 +11,11 @@ from flwr.app import Context
 from rich.console import Console
 
 from common.errors import InputError, RunError
-from common.messages import Exchange
 from common.offline import RAY, private_home
 from scenarios.loading import load_scenario, parse_overrides
 from scenarios.running import conduct, default_folder, run_folder
 from server.app import server_app
+from server.grid import GridExchange
 from server.summary import print_summary
 from station.app import app as client
 
@@ -28,13 +28,15 @@ if not (Path.home() / "ray_bootstrap_config.yaml").exists():
 os.environ.update(RAY | dict(os.environ))
 
 
-def _conduct(exchange: Exchange, context: Context) -> None:
+def _conduct(exchange: GridExchange, context: Context) -> None:
     source, out, overrides = (str(context.run_config[key]) for key in ("scenario", "out", "set"))
     console, resume = Console(width=120), bool(context.run_config["resume"])
     try:
         scenario = load_scenario(source, parse_overrides(shlex.split(overrides)))
-        with run_folder(scenario, Path(out or default_folder(source)), console, resume) as run:
-            print_summary(conduct(run, exchange, console), run, console)
+        with run_folder(scenario, Path(out or default_folder(source)), console, resume, exchange.deployed) as run:
+            metrics = conduct(run, exchange, console)
+        if context.run_config.get("summary", True):
+            print_summary(metrics, run, console)
     except (InputError, RunError) as error:
         raise RuntimeError(f"jamwatch: {error}") from None
 

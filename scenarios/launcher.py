@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -14,20 +15,24 @@ from rich.console import Console
 from common.errors import InputError, RunError
 from common.offline import FLOWER, RAY, private_home
 from common.run_folder import RunFolder
+from scenarios.address import Address
 
 # Without this, glibc hands every tensor back to the system and pays a page fault to get it again.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 LOG_TAIL = 2000
 
 
-def launch(run: RunFolder, quiet: bool = False) -> None:
+def launch(run: RunFolder, quiet: bool = False, ray_address: str | None = None) -> None:
     # Not under TMPDIR: Ray's socket paths may be 107 bytes long at most.
     with TemporaryDirectory(prefix="jamwatch-", dir="/tmp") as scratch:
         home, outcome = Path(scratch), Path(scratch) / "outcome.json"
         environment = os.environ | FLOWER | RAY | KEEP_MEMORY | private_home(home)
         environment |= {"FLWR_HOME": scratch, "RAY_TMPDIR": scratch, "MPLCONFIGDIR": _font_cache()}
         environment["PYTHONPATH"] = str(Path(__file__).parents[1])
-        command = [sys.executable, "-m", "scenarios.simulation", str(run.path), str(outcome), str(int(quiet))]
+        if ray_address and not _ray_on_loopback(ray_address):
+            environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "1"  # The other machines must reach this one.
+        arguments = [str(run.path), str(outcome), str(int(quiet)), ray_address or ""]
+        command = [sys.executable, "-m", "scenarios.simulation", *arguments]
         child = subprocess.Popen(command, env=environment, cwd=home, stdin=subprocess.PIPE, start_new_session=True)
         try:
             child.wait()
@@ -53,6 +58,16 @@ def end_session(session: int) -> None:
                 process.kill()
                 members.append(process)
     psutil.wait_procs(members, timeout=3)
+
+
+def _ray_on_loopback(text: str) -> bool:
+    """It knocks first, since Ray would try a wrong address for many minutes."""
+    address = Address.parse(text, "--ray-address")
+    try:
+        socket.create_connection(address, timeout=10).close()
+    except OSError as error:
+        raise InputError(f"--ray-address {text}: no Ray cluster answers there ({error})") from None
+    return address.is_loopback
 
 
 def _font_cache() -> str:

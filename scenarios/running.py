@@ -1,7 +1,8 @@
 """The one path that every run takes, whatever started it: make the folder, then conduct the federation."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -10,13 +11,14 @@ import tomli_w
 from rich.console import Console
 
 from common.errors import InputError
-from common.files import write_text
-from common.messages import Exchange, Members, Reply, Task
+from common.files import sweep, write_text
+from common.messages import Answer, Exchange, Letter
 from common.metrics import Metrics
 from common.run_folder import RunFolder
 from common.scenario import Scenario
 from common.strict import read_toml
 from scenarios.simulator.writer import simulate_station
+from server.courier import Courier
 from server.federation import Federation
 from server.progress import Progress
 from server.report import write_report
@@ -28,10 +30,15 @@ def default_folder(source: str | Path) -> Path:
 
 
 @contextmanager
-def run_folder(scenario: Scenario, out: Path, console: Console, resume: bool = False) -> Iterator[RunFolder]:
-    """A folder with the resolved scenario and any simulated stations. If the input proves bad, it is taken away."""
+def run_folder(
+    scenario: Scenario, out: Path, console: Console, resume: bool = False, deployed: bool = False
+) -> Iterator[RunFolder]:
+    """A folder with the resolved scenario and any simulated stations. If the input proves bad, it is taken away.
+
+    Deployed stations have their data with them, so none is looked for here.
+    """
     run = RunFolder(out.resolve())
-    scenario = _with_folders(scenario, run)
+    scenario = without_folders(scenario) if deployed else _with_folders(scenario, run)
     if resume:
         _check_resumable(scenario, run)
     elif out.exists() and (out.is_file() or any(out.iterdir())):
@@ -56,17 +63,25 @@ def resolved_scenario(run: RunFolder) -> Scenario:
 
 def conduct(run: RunFolder, exchange: Exchange, console: Console) -> Metrics:
     scenario = resolved_scenario(run)
+    sweep(run.path)
     with Progress(console) as progress:
-        metrics = Federation(scenario, run, exchange, progress).complete()
+        metrics = Federation(scenario, run, Courier(exchange, progress)).complete()
     write_report(run, scenario, metrics)
     return metrics
 
 
-def in_process(tasks: Sequence[Task], members: Members) -> Iterator[tuple[Reply, Members]]:
+def in_process(outbox: deque[Letter]) -> Iterator[Answer]:
     """The exchange without Flower: a plain loop over the stations."""
-    from station.steps import perform
+    from station.link import serve
 
-    return (perform(task, members) for task in tasks)
+    while outbox:
+        task, payload = outbox.popleft()
+        yield task, *serve(task, payload)
+
+
+def without_folders(scenario: Scenario) -> Scenario:
+    stations = tuple(station.model_copy(update={"data": None}) for station in scenario.stations)
+    return scenario.model_copy(update={"stations": stations, "cache": None})
 
 
 def _with_folders(scenario: Scenario, run: RunFolder) -> Scenario:
@@ -94,6 +109,10 @@ def _check_resumable(scenario: Scenario, run: RunFolder) -> None:
     if not run.scenario.exists():
         raise InputError(f"{run.path} holds no run to resume: leave out --resume to start one")
     begun = resolved_scenario(run)
+    # The quorum and the waiting times may change: a run that they have stopped needs just that.
+    scenario = scenario.model_copy(
+        update={"link": scenario.link.model_copy(update=begun.link.model_dump(exclude={"bits"}))}
+    )
     for key in Scenario.model_fields:
         more_rounds = key == "rounds" and scenario.rounds >= begun.rounds
         if getattr(scenario, key) != getattr(begun, key) and not more_rounds:

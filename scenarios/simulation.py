@@ -1,19 +1,23 @@
 """The launcher's child: Flower's simulation runtime, with one node for each station."""
 
 import json
+import logging
 import os
 import sys
 import threading
 from pathlib import Path
 from typing import Any
 
+import ray
 from flwr.app import Context
 from flwr.simulation import run_simulation
 from rich.console import Console
+from rich.logging import RichHandler
 
 from common.errors import InputError, RunError
 from common.files import write_text
 from common.messages import Exchange
+from common.offline import GPU_FOR_ALL
 from common.parallel import cores
 from common.run_folder import RunFolder
 from scenarios.launcher import end_session
@@ -24,7 +28,7 @@ from station.app import app as client_app
 OBJECT_STORE_BYTES = 2**30
 
 
-def simulate(run: RunFolder, outcome: Path, console: Console) -> None:
+def simulate(run: RunFolder, outcome: Path, console: Console, ray_address: str) -> None:
     scenario = resolved_scenario(run)
 
     def conduct_and_tell(exchange: Exchange, _: Context) -> None:
@@ -35,13 +39,24 @@ def simulate(run: RunFolder, outcome: Path, console: Console) -> None:
             write_text(outcome, json.dumps({type(error).__name__: str(error)}))
         _leave()
 
-    actor_cores = min(cores(), scenario.members)  # An actor trains its members side by side.
-    actors = min(cores() // actor_cores, len(scenario.stations))
+    machines = _join(ray_address) if ray_address else [cores()]
+    if not machines:
+        write_text(outcome, json.dumps({"InputError": f"--ray-address {ray_address}: that cluster offers no CPU"}))
+        _leave()
+    actor_cores = min(*machines, scenario.members)  # An actor trains its members side by side.
+    actors = min(sum(count // actor_cores for count in machines), len(scenario.stations))
     backend: dict[str, Any] = {
-        "client_resources": {"num_cpus": actor_cores, "num_gpus": 0},
+        # Flower hands these to Ray as the actors' options, and would never replace a dead actor itself.
+        "client_resources": {"num_cpus": actor_cores, "num_gpus": 0, "max_restarts": -1},
         "init_args": {"num_cpus": actors * actor_cores, "object_store_memory": actors * OBJECT_STORE_BYTES},
     }
     run_simulation(server_app(conduct_and_tell, actors + 1), client_app, len(scenario.stations), backend_config=backend)
+
+
+def _join(address: str) -> list[int]:
+    """Connect to a running cluster, which Flower then takes as it is. Returns the CPUs of each machine."""
+    ray.init(address, runtime_env={"env_vars": {"PYTHONPATH": os.environ["PYTHONPATH"], **GPU_FOR_ALL}})
+    return [count for node in ray.nodes() if (count := int(node["Resources"].get("CPU", 0)))]
 
 
 def _leave() -> None:
@@ -64,4 +79,6 @@ if __name__ == "__main__":
     with folder.log.open("a") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
-    simulate(folder, Path(sys.argv[2]), terminal)
+    for handler in (logging.StreamHandler(), RichHandler(console=terminal, show_time=False, show_path=False)):
+        logging.getLogger("server").addHandler(handler)
+    simulate(folder, Path(sys.argv[2]), terminal, sys.argv[4])

@@ -1,5 +1,6 @@
-"""A run from start to finish: prepare, pre-train, measure the baselines, learn in rounds, report."""
+"""A run from start to finish: prepare, pre-train, measure the baselines, learn in rounds, score."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,16 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from common.classes import CLASSES, NONE
+from common.compression import Feedback
 from common.errors import InputError, RunError
 from common.files import write_text
-from common.messages import Exchange, Members, Reply, Step, Task
-from common.metrics import Holdings, Metrics, Score, StationLog
+from common.messages import Answer, Step, Task, to_members
+from common.metrics import Holdings, InputKind, Metrics, StationLog
 from common.model_file import Model, ModelCard, load_model, save_model
-from common.run_folder import RunFolder
+from common.run_folder import RunFolder, server_remainders
 from common.scenario import Scenario, StationSpec
-from server.averaging import fault
-from server.progress import Progress
+from server.courier import Courier, Edition
+from server.screening import check_quorum, fault, holdings_fault
 from server.strategy import fedavg_round
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -25,41 +29,52 @@ class Federation:
 
     scenario: Scenario
     run: RunFolder
-    exchange: Exchange
-    progress: Progress
+    courier: Courier
 
     def complete(self) -> Metrics:
         stations = sorted(self.scenario.stations, key=lambda station: station.name)
         metrics = self._prepare(stations)
         if not self.run.model.exists():
-            save_model(self._first_model(stations, metrics), self.run.model)
-        if self.scenario.baselines:
-            self._labels_only(stations, metrics)
-        if self.scenario.federate:
-            self._learn(stations, self.run.model, metrics)
-        else:
-            for station in stations:
-                self._learn([station], self.run.station(station.name).model, metrics)
-        metrics.finished = True
-        self._save(metrics)
+            model = self._first_model(stations, metrics)
+            self._save(metrics)
+            save_model(model, self.run.model)
+            del model
+        try:
+            if self.scenario.baselines:
+                self._labels_only(stations, metrics)
+            if self.scenario.federate:
+                self._learn(stations, self.run.model, metrics)
+            else:
+                self._learn_alone(stations, metrics)
+            metrics.finished = True
+        finally:
+            self._save(metrics)
         return metrics
 
     def _prepare(self, stations: list[StationSpec]) -> Metrics:
-        logs = {}
-        for task, reply, _ in self._ask(self._tasks("prepare", stations), []):
-            if not (holdings := reply.holdings):
-                raise RunError(f"station {task.station.name} did not say what it holds")
-            truths = [label for label, count in holdings.test.items() for _ in range(count)]
-            logs[task.station.name] = StationLog(
-                kind=task.station.kind,
-                simulated=task.station.simulated is not None,
-                holdings=holdings,
-                baselines={"always-none": Score.of(truths, [NONE] * len(truths))} if truths else {},
-            )
-        _one_kind_of_input({name: log.holdings for name, log in logs.items()})
+        """A station that is not there yet holds nothing until it joins."""
+        replies = {task.station.name: reply for task, reply, _ in self.courier.ask(self._tasks("prepare", stations))}
+        held, absent = {}, {}
+        for name, reply in sorted(replies.items()):
+            if not reply.holdings:
+                absent[name] = reply.failure or "it did not say what it holds"
+            elif reason := holdings_fault(reply.holdings, reply.holdings.input):
+                absent[name] = reason
+            else:
+                held[name] = reply.holdings
+        check_quorum("a start", len(stations), absent, self.scenario.link.quorum)
+
         if self.run.metrics.exists():
-            return Metrics.load(self.run.metrics).model_copy(update={"finished": False})
-        return Metrics(classes=_classes(logs.values()), stations=logs)
+            metrics = Metrics.load(self.run.metrics).model_copy(update={"finished": False})
+        else:
+            nothing = Holdings(input=_one_kind_of_input(held), labels={}, unlabelled=0, test={})
+            logs = {s.name: StationLog(kind=s.kind, simulated=bool(s.simulated), holdings=nothing) for s in stations}
+            for name, holdings in held.items():
+                logs[name].hold(holdings)
+            metrics = Metrics(classes=_classes(logs.values()), stations=logs)
+        for name in replies:
+            _note(metrics, name, "prepare", absent.get(name))
+        return metrics
 
     def _first_model(self, stations: list[StationSpec], metrics: Metrics) -> Model:
         """Taken from an earlier run, or pre-trained. The teachers share the members out, so nothing is averaged yet."""
@@ -71,94 +86,131 @@ class Federation:
                 raise InputError(f"start_from: that model reads {model.card.input}, but the stations hold {card.input}")
             return Model(model.card, model.members[: scenario.members]).with_classes(card.classes).at_round(0)
 
-        labelled = [station for station in stations if logs[station.name].holdings.labels]
-        indoor = [station for station in labelled if station.kind == "indoor"]
-        teachers = indoor or [station for station in labelled if NONE in logs[station.name].holdings.labels]
-        if not teachers:
-            raise InputError("no station has a `none` label to start from: add some, an indoor station or `start_from`")
-        tasks = [
-            task.model_copy(update={"make": tuple(range(first, scenario.members, len(teachers)))})
-            for first, task in enumerate(self._tasks("pretrain", teachers[: scenario.members], card))
-        ]
+        for station in stations:
+            reason = logs[station.name].missed.get("prepare") if station.kind == "indoor" else None
+            _note(metrics, station.name, "pretrain", reason)
         made: dict[int, np.ndarray] = {}
-        for task, _, members in self._ask(tasks, []):
-            if reason := fault(members, len(task.make), card.size):
-                raise RunError(f"pre-training at {task.station.name} failed: {reason}")
-            made.update(zip(task.make, members, strict=True))
+        while due := [index for index in range(scenario.members) if index not in made]:
+            teachers = _teachers(stations, metrics)
+            tasks = [
+                task.model_copy(update={"make": tuple(due[first :: len(teachers)])})
+                for first, task in enumerate(self._tasks("pretrain", teachers[: len(due)], card))
+            ]
+            for task, reply, payload in self.courier.ask(tasks):
+                members = to_members(payload)
+                if reason := reply.failure or fault(members, len(task.make), card.size):
+                    _note(metrics, task.station.name, "pretrain", reason)
+                else:
+                    made.update(zip(task.make, members, strict=True))
         return Model(card, [made[index] for index in sorted(made)])
 
     def _labels_only(self, stations: list[StationSpec], metrics: Metrics) -> None:
         logs = metrics.stations
         scored = [s for s in stations if logs[s.name].holdings.test and logs[s.name].holdings.labels]
-        if due := [station for station in scored if "labels-only" not in logs[station.name].baselines]:
-            model = load_model(self.run.model)
-            start = model.members if self._first_name(metrics) != "first model" else []
-            for task, reply, _ in self._ask(self._tasks("labels-only", due, model.card), start):
+        due = [station for station in scored if "labels-only" not in logs[station.name].baselines]
+        if due and not (model := load_model(self.run.model)).card.round:
+            start = Edition(model) if self._first_name(metrics) != "first model" else None
+            for task, reply, _ in self.courier.ask(self._tasks("labels-only", due, model.card), start):
+                _note(metrics, task.station.name, "labels-only", reply.failure)
                 if reply.score:
                     logs[task.station.name].baselines["labels-only"] = reply.score
             self._save(metrics)
 
+    def _learn_alone(self, stations: list[StationSpec], metrics: Metrics) -> None:
+        stopped = {}
+        for station in stations:
+            try:
+                self._learn([station], self.run.station(station.name).model, metrics)
+            except RunError as error:
+                stopped[station.name] = str(error)
+        check_quorum("the run", len(stations), stopped, self.scenario.link.quorum)
+
     def _learn(self, stations: list[StationSpec], path: Path, metrics: Metrics) -> None:
         """Take the model of one group of stations through the rounds, saving it at `path` after each."""
-        model = load_model(path if path.exists() else self.run.model)
-        learners = [station for station in stations if station.kind != "indoor" or self.scenario.averaging.indoor]
-        while learners and model.card.round < self.scenario.rounds:
-            model = fedavg_round(model, self._scored("learn", learners, model, metrics), metrics)
-            model = model.with_classes(_classes(metrics.stations[station.name] for station in stations))
+        scenario, edition = self.scenario, Edition(load_model(path if path.exists() else self.run.model))
+        feedback = Feedback(server_remainders(path), scenario.width, scenario.link.bits)
+        learners = [station for station in stations if station.kind != "indoor" or scenario.averaging.indoor]
+        while learners and (card := edition.model.card).round < scenario.rounds:
+            changes = fedavg_round(edition.model, self._scored("learn", learners, edition, metrics), metrics, scenario)
+            classes = dict.fromkeys(card.classes + _classes(metrics.stations[station.name] for station in stations))
+            after = card.model_copy(update={"round": card.round + 1, "classes": tuple(classes)})
+            edition = edition.after(feedback.compress(changes, after.round, card.round), after)
+            del changes
             self._save(metrics)  # First, so that a run killed between the two repeats the round and loses no log.
-            save_model(model, path)
-        metrics.classes = tuple(dict.fromkeys(model.card.classes + metrics.classes))
-        for _ in self._scored("assess", stations, model, metrics):
-            pass
+            save_model(edition.model, path)
+        metrics.classes = tuple(dict.fromkeys(edition.model.card.classes + metrics.classes))
+        replies = {task.station.name: reply for task, reply, _ in self._scored("assess", stations, edition, metrics)}
+        for name, reply in sorted(replies.items()):
+            _note(metrics, name, "assess", reply.failure)
+        failed = {name: reply.failure for name, reply in replies.items() if reply.failure}
+        check_quorum("the final score", len(stations), failed, scenario.link.quorum)
 
-    def _scored(
-        self, step: Step, stations: list[StationSpec], model: Model, metrics: Metrics
-    ) -> Iterator[tuple[Task, Reply, Members]]:
-        """Send `model`, and note how each station scores it."""
-        for task, reply, members in self._ask(self._tasks(step, stations, model.card), model.members):
-            log = metrics.stations[task.station.name]
-            if model.card.round:
-                entry = log.at(model.card.round)
+    def _scored(self, step: Step, stations: list[StationSpec], edition: Edition, metrics: Metrics) -> Iterator[Answer]:
+        """Send the model, and note how each station scores it."""
+        card, logs = edition.model.card, metrics.stations
+        tasks = [
+            task.model_copy(update={"last_used": logs[task.station.name].last_used(before=task.round)})
+            for task in self._tasks(step, stations, card)
+        ]
+        for task, reply, payload in self.courier.ask(tasks, edition):
+            station = logs[task.station.name]
+            if card.round and not reply.failure:
+                entry = station.at(card.round)
                 entry.score, entry.threshold = reply.score, reply.threshold
             elif reply.score:
-                log.baselines[self._first_name(metrics)] = reply.score
-            yield task, reply, members
+                station.baselines[self._first_name(metrics)] = reply.score
+            yield task, reply, payload
 
     def _first_name(self, metrics: Metrics) -> str:
         """What the model before round 1 is called among the baselines."""
         if self.scenario.start_from:
             return "earlier run"
-        indoor = any(log.kind == "indoor" and log.holdings.labels for log in metrics.stations.values())
-        return "indoor-only" if indoor else "first model"
+        taught = [station for station in metrics.stations.values() if "pretrain" not in station.missed]
+        return "indoor-only" if any(s.kind == "indoor" and s.holdings.labels for s in taught) else "first model"
 
     def _tasks(self, step: Step, stations: Sequence[StationSpec], card: ModelCard | None = None) -> list[Task]:
-        round_ = card.round + 1 if card else 0
+        """No station is told of the others."""
+        round_, run = card.round + 1 if card else 0, self.run.path
+        views = {station: self.scenario.model_copy(update={"stations": (station,)}) for station in stations}
         return [
-            Task(step=step, station=station, scenario=self.scenario, run=self.run.path, card=card, round=round_)
-            for station in stations
+            Task(step=step, station=s, scenario=view, run=run, card=card, round=round_) for s, view in views.items()
         ]
-
-    def _ask(self, tasks: list[Task], members: Members) -> Iterator[tuple[Task, Reply, Members]]:
-        self.progress.begin(tasks)
-        for task, (reply, returned) in zip(tasks, self.exchange(tasks, members), strict=True):
-            if reply.mistake:
-                raise InputError(f"station {task.station.name}: {reply.mistake}")
-            self.progress.finish(task)
-            yield task, reply, returned
 
     def _save(self, metrics: Metrics) -> None:
         write_text(self.run.metrics, metrics.model_dump_json(indent=1))
 
 
+def _note(metrics: Metrics, name: str, step: Step, reason: str | None) -> None:
+    """Record why a station missed a step outside the rounds, or that it has now made up for it."""
+    metrics.stations[name].missed.pop(step, None)
+    if reason:
+        metrics.stations[name].missed[step] = reason
+        log.warning("Step '%s': %s is left out, since %s", step, name, reason)
+
+
+def _teachers(stations: list[StationSpec], metrics: Metrics) -> list[StationSpec]:
+    """The indoor stations that have labels and have not failed, or else any such station with a `none` label."""
+    logs = metrics.stations
+    failed = {name: reason for name, station in logs.items() if (reason := station.missed.get("pretrain"))}
+    labelled = [station for station in stations if logs[station.name].holdings.labels and station.name not in failed]
+    indoor = [station for station in labelled if station.kind == "indoor"]
+    if teachers := indoor or [station for station in labelled if NONE in logs[station.name].holdings.labels]:
+        return teachers
+    if failed:
+        raise RunError(f"pre-training failed ({'; '.join(f'{name}: {reason}' for name, reason in failed.items())})")
+    raise InputError("no station has a `none` label to start from: add some, an indoor station or `start_from`")
+
+
 def _classes(logs: Iterable[StationLog]) -> tuple[str, ...]:
     """New classes join by name, also between two rounds."""
-    return (*CLASSES, *sorted({name for log in logs for name in log.holdings.new_classes}))
+    return (*CLASSES, *sorted({name for station in logs for name in station.holdings.new_classes}))
 
 
-def _one_kind_of_input(holdings: dict[str, Holdings]) -> None:
+def _one_kind_of_input(holdings: dict[str, Holdings]) -> InputKind:
     example = {held.input: name for name, held in holdings.items()}
     if len(example) > 1:
         raise InputError(
             f"station {example['iq']} holds IQ and station {example['spectrogram']} holds spectrograms: "
             "one model cannot read both, so give each kind its own scenario"
         )
+    return next(iter(example))

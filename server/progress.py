@@ -45,12 +45,12 @@ class Progress(progress.Progress):
             self.advance(self._bars[title], 0)  # The first sample, from which speed is measured.
         self._running = list(tasks)
 
-    def finish(self, task: Task) -> None:
-        self._running = [other for other in self._running if other is not task]
+    def finish(self, task: Task, failed: bool) -> None:
+        self._running = [other for other in self._running if other.station.name != task.station.name]
         self._finished += 1
         RunFolder(task.run).station(task.station.name).progress.unlink(missing_ok=True)
         self.update(self._bars[_title(task)], completed=self._finished + sum(map(_share_done, self._running)))
-        if not self.console.is_terminal:
+        if not self.console.is_terminal and not failed:
             bar = self.tasks[self._bars[_title(task)]]
             round_ = f", round {task.round} of {task.scenario.rounds}" if task.step == "learn" else ""
             left = f", {timedelta(seconds=bar.time_remaining)} left" if bar.time_remaining else ""

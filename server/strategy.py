@@ -1,55 +1,113 @@
-"""One round of FedAvg: send the model, check every reply, and average in the order of the stations' names."""
+"""One round of FedAvg: check every update, and average those that pass in the order of the stations' names."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from tempfile import TemporaryFile
+from typing import BinaryIO
 
 from common.classes import CLASSES
+from common.compression import decode
 from common.errors import RunError
-from common.messages import Members, Reply, Task
-from common.metrics import Metrics
-from common.model_file import Model
-from server.averaging import Average, fault
+from common.messages import Answer, Members, Payload, Reply
+from common.metrics import Metrics, StationLog
+from common.model_file import Model, ModelCard
+from common.parallel import in_threads
+from common.scenario import Scenario
+from server import screening
+from server.averaging import Average
 
 log = logging.getLogger(__name__)
 
 
-def fedavg_round(model: Model, replies: Iterable[tuple[Task, Reply, Members]], metrics: Metrics) -> Model:
-    """The next model. What each station said, and any reason to refuse its update, is entered in `metrics`."""
-    card, round_ = model.card, model.card.round + 1
-    informed = _informed_weights(metrics)
-    whole = Average(model.members)
+@dataclass(frozen=True)
+class Updates:
+    """A round's updates wait on disk until all can be compared, so memory does not grow with the stations."""
+
+    card: ModelCard
+    file: BinaryIO
+    places: dict[str, tuple[int, list[int]]] = field(default_factory=dict)
+
+    def put(self, name: str, payload: Payload) -> None:
+        self.places[name] = self.file.seek(0, 2), [self.file.write(data) for data in payload]
+
+    def get(self, name: str) -> Members:
+        start, sizes = self.places[name]
+        self.file.seek(start)
+        return in_threads(lambda data: decode(data, self.card.width, self.card.size), map(self.file.read, sizes))
+
+
+def fedavg_round(model: Model, answers: Iterable[Answer], metrics: Metrics, scenario: Scenario) -> Members:
+    """The mean change to each member. What each station said, and any reason to leave it out, goes into `metrics`."""
+    round_, scale = model.card.round + 1, screening.norms(model.members, model.card.width)
+    replies, left_out, norms = {}, {}, {}
+    with TemporaryFile() as file:
+        updates = Updates(model.card, file)
+        for task, reply, payload in answers:
+            name, station = task.station.name, metrics.stations[task.station.name]
+            replies[name] = reply
+            reason = reply.failure or _reply_fault(reply, station, model.card)
+            if not reason and reply.examples:
+                reason, changes = _unpacked(updates, name, payload, model)
+                if not reason:
+                    norms[name] = screening.norms(changes, model.card.width)
+            if reason:
+                left_out[name] = reason
+        left_out |= screening.outliers(norms, scale)
+
+        for name, reply in sorted(replies.items()):
+            station = metrics.stations[name]
+            entry = station.at(round_)
+            entry.vote, entry.examples, entry.refused = reply.vote, reply.examples, left_out.get(name)
+            if entry.refused:
+                log.warning("Round %d: %s is left out, since %s", round_, name, entry.refused)
+            elif reply.holdings:
+                station.hold(reply.holdings)
+        screening.check_quorum(f"round {round_}", len(replies), left_out, scenario.link.quorum)
+        used = {name: replies[name] for name in sorted(norms.keys() - left_out.keys())}
+        if not used and any(replies[name].examples for name in left_out):
+            reasons = "; ".join(f"{name}: {reason}" for name, reason in sorted(left_out.items()))
+            raise RunError(f"round {round_} brought no usable update ({reasons})")
+        return _average(updates, len(model.members), used, metrics, scenario.averaging.weights)
+
+
+def _reply_fault(reply: Reply, station: StationLog, card: ModelCard) -> str | None:
+    holdings = reply.holdings or station.holdings
+    return screening.holdings_fault(holdings, card.input) or screening.count_fault(reply, holdings)
+
+
+def _unpacked(updates: Updates, name: str, payload: Payload, model: Model) -> tuple[str | None, Members]:
+    if len(payload) != len(model.members):
+        return f"it holds {len(payload)} members, not {len(model.members)}", []
+    updates.put(name, payload)
+    try:
+        changes = updates.get(name)
+    except ValueError:
+        return "its members have the wrong shape", []
+    return screening.change_fault(changes, model), changes
+
+
+def _average(updates: Updates, members: int, used: Mapping[str, Reply], metrics: Metrics, rule: str) -> Members:
+    card, informed = updates.card, _informed_weights(used, metrics)
+    whole = Average(members, card.size)
     # A station that has never seen a new class can only talk its output down, so it has no say in it.
-    outputs = {
-        name: Average([flat[card.output(name)] for flat in model.members]) for name in card.classes[len(CLASSES) :]
-    }
-    refusals, rule = [], "equal"
-    for task, reply, members in replies:
-        name, rule = task.station.name, task.scenario.averaging.weights
-        station = metrics.stations[name]
-        station.holdings = reply.holdings or station.holdings
-        entry = station.at(round_)
-        entry.vote, entry.examples = reply.vote, reply.examples
-        entry.refused = fault(members, len(model.members), card.size) if reply.examples else None
-        if entry.refused:
-            log.warning("Round %d: the update from %s is left out, since %s", round_, name, entry.refused)
-            refusals.append(f"{name}: {entry.refused}")
-        elif reply.examples:
-            weight = {"informed": informed[name], "equal": 1, "examples": reply.examples}[rule]
-            whole.add(weight, members)
-            for new in outputs.keys() & reply.taught:
-                outputs[new].add(weight, [flat[card.output(new)] for flat in members])
-    if refusals and not whole.weight:
-        raise RunError(f"round {round_} brought no usable update ({'; '.join(refusals)})")
+    outputs = {name: Average(members, card.features + 1) for name in card.classes[len(CLASSES) :]}
+    for name, reply in used.items():
+        weight, changes = {"informed": informed[name], "equal": 1, "examples": reply.examples}[rule], updates.get(name)
+        whole.add(weight, changes)
+        for new in outputs.keys() & reply.taught:
+            outputs[new].add(weight, [flat[card.output(new)] for flat in changes])
 
     averaged = whole.result()
     for new, output in outputs.items() if rule == "informed" else ():
         for flat, own in zip(averaged, output.result(), strict=True):
             flat[card.output(new)] = own
-    return Model(card, averaged).at_round(round_)
+    return averaged
 
 
-def _informed_weights(metrics: Metrics) -> dict[str, float]:
+def _informed_weights(names: Collection[str], metrics: Metrics) -> dict[str, float]:
     """1 for a station, but the few that have labels of a new class together weigh as much as all the others."""
-    knowing = {name for name, log in metrics.stations.items() if log.holdings.labels.keys() & log.holdings.new_classes}
-    others = len(metrics.stations) - len(knowing)
-    return {name: max(others / len(knowing), 1) if name in knowing else 1 for name in metrics.stations}
+    holdings = {name: metrics.stations[name].holdings for name in names}
+    knowing = {name for name, held in holdings.items() if held.labels.keys() & held.new_classes}
+    others = len(names) - len(knowing)
+    return {name: max(others / len(knowing), 1) if name in knowing else 1 for name in names}

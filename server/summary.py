@@ -46,6 +46,8 @@ def print_summary(metrics: Metrics, run: RunFolder, console: Console) -> None:
     for name, log in metrics.stations.items():
         for entry in (entry for entry in log.rounds if entry.refused):
             console.out(f"Round {entry.round}: the update from {name} was left out, since {entry.refused}")
+        for step, reason in log.missed.items():
+            console.out(f"Step '{step}': {name} was left out, since {reason}")
     console.out(f"Model:  {run.model}\nReport: {run.report}", highlight=False)
 
 
