@@ -91,11 +91,13 @@ class StationSettings(Facts):
 
 def nearest_settings(folder: Path) -> StationSettings:
     """The station.toml in `folder`, or else in the nearest folder above it."""
+    path = nearest_settings_file(folder)
+    return StationSettings.parse(read_toml(path), path) if path else StationSettings()
+
+
+def nearest_settings_file(folder: Path) -> Path | None:
     folder = folder.resolve()
-    for place in (folder, *folder.parents):
-        if (path := place / SETTINGS_FILE).is_file():
-            return StationSettings.parse(read_toml(path), path)
-    return StationSettings()
+    return next((path for place in (folder, *folder.parents) if (path := place / SETTINGS_FILE).is_file()), None)
 
 
 def facts_in_name(path: Path) -> Facts:

@@ -1,7 +1,7 @@
 """Which files of a folder are recordings. Whatever might be one counts, so that opening it can complain."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from common.errors import InputError
@@ -32,11 +32,7 @@ def find_recordings(path: Path) -> list[Path]:
 
 def recordings_among(files: list[Path]) -> list[Path]:
     """The `files` that are neither documents nor the samples of a SigMF pair."""
-    present = {file for file in files if file.suffix == DATA}
-    paired = set()
-    for meta in (file for file in files if file.suffix == META):
-        data = meta.with_suffix(DATA)
-        paired.add(data if data in present else meta.with_name(dataset_name(meta) or data.name))
+    paired = {samples_file(file) for file in files if file.suffix == META}
     return [
         file
         for file in files
@@ -44,8 +40,19 @@ def recordings_among(files: list[Path]) -> list[Path]:
     ]
 
 
-def walk(folder: Path, seen: set[Path] | None = None) -> Iterator[Path]:
-    """Every file that is not hidden, sorted. Links are followed, and no folder is entered twice."""
+def samples_file(path: Path) -> Path:
+    """Where the samples of the recording `path` lie."""
+    if path.suffix != META:
+        return path
+    data = path.with_suffix(DATA)
+    return data if os.path.lexists(data) else path.with_name(dataset_name(path) or data.name)
+
+
+def walk(folder: Path, seen: set[Path] | None = None, complain: Callable[[str], None] | None = None) -> Iterator[Path]:
+    """Every file that is not hidden, sorted. Links are followed, and no folder is entered twice.
+
+    A folder that cannot be listed is an error, unless there is someone to `complain` to.
+    """
     seen = set() if seen is None else seen
     if folder.resolve() in seen:
         return
@@ -54,7 +61,11 @@ def walk(folder: Path, seen: set[Path] | None = None) -> Iterator[Path]:
         with os.scandir(folder) as scan:
             children = sorted((child.name, child.is_dir()) for child in scan)
     except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from None
+        problem = f"{error.filename}: {error.strerror}"
+        if complain is None:
+            raise InputError(problem) from None
+        complain(problem)
+        return
     for name, is_folder in children:
         if not name.startswith(".") and name not in ("__MACOSX", "lost+found"):
-            yield from walk(folder / name, seen) if is_folder else [folder / name]
+            yield from walk(folder / name, seen, complain) if is_folder else [folder / name]

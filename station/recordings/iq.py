@@ -41,6 +41,7 @@ class Stream:
     channel: int
     snapshot_samples: int
     receiver: str
+    hardware: str  # The end of `receiver`: what tells it from others that are tuned alike.
 
     @property
     def frame_bytes(self) -> int:
@@ -65,6 +66,7 @@ class Capture:
     samples: int
     gps_time_s: float | None = None
     planar: bool = False  # All of I, then all of Q.
+    utc_s: float | None = None
 
     @property
     def duration_s(self) -> float:
@@ -100,9 +102,11 @@ class Snapshots(Sequence[Snapshot]):
         number, first_sample = self.locate(index)
         capture = self.captures[number]
         stream = capture.stream
-        start_s = round(self.starts_s[number] + first_sample / stream.sample_rate_hz, 12)
+        within_s = first_sample / stream.sample_rate_hz
+        start_s = round(self.starts_s[number] + within_s, 12)
         duration_s = capture.snapshot_samples / stream.sample_rate_hz
-        return Snapshot(index, start_s, duration_s, stream.baseband_rate_hz, stream.receiver, capture.gps_time_s)
+        clocks = capture.gps_time_s, None if capture.utc_s is None else capture.utc_s + within_s
+        return Snapshot(index, start_s, duration_s, stream.baseband_rate_hz, stream.receiver, *clocks, number)
 
     def locate(self, index: int) -> tuple[int, int]:
         """The number of the capture that holds snapshot `index`, and its first sample there."""
@@ -135,15 +139,18 @@ class IqRecording(Recording):
 
     def read_capture(self, number: int, first_sample: int, count: int) -> np.ndarray:
         """Complex64 baseband from `count` recorded samples of capture `number`."""
-        capture = self.captures[number]
-        stream = capture.stream
-        stored = (_read_planes if capture.planar else _read_channel)(self.data_path, capture, first_sample, count)
+        stream = self.captures[number].stream
         try:
-            samples = decode(stored, stream.datatype)
+            samples = decode(self.stored(number, first_sample, count), stream.datatype)
         except ValueError as error:
             start_s = self.cuts.starts_s[number] + first_sample / stream.sample_rate_hz
             raise InputError(f"{self.path}: the samples at {start_s:.9g} s {error}") from None
         return baseband(samples, stream.sample_rate_hz, stream.if_hz)
+
+    def stored(self, number: int, first_sample: int, count: int) -> np.ndarray:
+        """The same samples as they were recorded: bytes (count, sample_bytes)."""
+        capture = self.captures[number]
+        return (_read_planes if capture.planar else _read_channel)(self.data_path, capture, first_sample, count)
 
 
 def _read_planes(path: Path, capture: Capture, first_sample: int, count: int) -> np.ndarray:
@@ -196,9 +203,11 @@ def describe_stream(
             f"{path}: {facts.snapshot_s:g} s at {sample_rate_hz:g} samples a second is past the limit of "
             f"{MAX_SNAPSHOT_SAMPLES:,} samples a snapshot: check the sample rate, or lower snapshot_s in station.toml"
         )
-    details = [f"IF {if_hz / 1e6:.9g} MHz" if if_hz else None, hardware, f"channel {channel}" if channel else None]
-    receiver = receiver_key(sample_rate_hz, center_hz, *details)
-    return Stream(datatype, sample_rate_hz, center_hz, if_hz or 0.0, channels, channel, snapshot_samples, receiver)
+    hardware = receiver_key(None, None, hardware, f"channel {channel}" if channel else None)
+    receiver = receiver_key(sample_rate_hz, center_hz, f"IF {if_hz / 1e6:.9g} MHz" if if_hz else None, hardware)
+    return Stream(
+        datatype, sample_rate_hz, center_hz, if_hz or 0.0, channels, channel, snapshot_samples, receiver, hardware
+    )
 
 
 def count_samples(path: Path, stream: Stream, data_bytes: int) -> int:

@@ -40,8 +40,8 @@ def open_recording(path: Path, facts: Facts = Facts()) -> Recording:  # noqa: B0
     return recording
 
 
-def open_with(path: Path, facts: Facts) -> Recording:
-    """Open one file quietly, for a caller that has already looked up its station.toml."""
+def open_with(path: Path, facts: Facts, growing: bool = False) -> Recording:
+    """Open one file quietly, for a caller that has its station.toml. A `growing` one may end in half a sample."""
     suffix = path.suffix.lower()
     if suffix in ("", DATA) and path.name and (meta := path.with_suffix(META)).exists():
         return open_pair(meta, facts)
@@ -56,4 +56,4 @@ def open_with(path: Path, facts: Facts) -> Recording:
         raise InputError(f"{path}: a packed file cannot be read in place: unpack it")
     if suffix in _FOREIGN:
         raise InputError(f"{path}: {suffix} files are not read: save the samples as SigMF, raw IQ, WAV or .npy")
-    return open_raw(path, facts.over(facts_in_name(path)))
+    return open_raw(path, facts.over(facts_in_name(path)), growing)

@@ -25,6 +25,8 @@ class Snapshot:
     sample_rate_hz: float | None  # Of the array that `Recording.read` returns.
     receiver: str  # Snapshots with the same key share one noise floor.
     gps_time_s: float | None = None  # Since the GPS epoch, where the file says.
+    utc_s: float | None = None  # Since 1970, where the file says.
+    capture: int = 0  # Unknown time may have passed between two captures.
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from typing import BinaryIO
 import numpy as np
 
 from common.errors import InputError
+from station.recordings.clock import utc_from_gps
 from station.recordings.facts import SBF, Facts
 from station.recordings.files import checked_size
 from station.recordings.iq import MAX_CAPTURES, Capture, IqRecording, Stream, describe_stream, iq_recording
@@ -43,7 +44,8 @@ def open_sbf(path: Path, facts: Facts) -> IqRecording:
             if rate_hz and 0 < 2 * samples <= len(block) - _BB_SAMPLES.size:
                 gps_time_s = week * _WEEK_S + time_ms / 1000 if week != 0xFFFF and time_ms < 1000 * _WEEK_S else None
                 source = stream(float(rate_hz), float(lo_hz), info & 0b111)
-                captures.append(Capture(source, first_byte + _BB_SAMPLES.size, samples, gps_time_s))
+                utc_s = None if gps_time_s is None else utc_from_gps(gps_time_s)
+                captures.append(Capture(source, first_byte + _BB_SAMPLES.size, samples, gps_time_s, utc_s=utc_s))
             elif (damaged := damaged + 1) > MAX_DAMAGED_BLOCKS:
                 raise InputError(f"{path}: over {MAX_DAMAGED_BLOCKS:,} damaged blocks: check that this is an SBF log")
             if len(captures) > MAX_CAPTURES:

@@ -9,11 +9,13 @@ from bisect import bisect_right
 from functools import cache
 from itertools import accumulate
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from common.classes import suggestion
 from common.errors import InputError
+from station.recordings.clock import utc_from_text
 from station.recordings.facts import MAX_HZ, Facts
 from station.recordings.files import checked_size
 from station.recordings.iq import Capture, IqRecording, Stream, count_samples, describe_stream, iq_recording
@@ -21,8 +23,10 @@ from station.recordings.recording import Annotation, Checksum, read_bytes
 from station.recordings.samples import DATATYPES
 
 META, DATA, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf"
+GENERATOR = "jamwatch"  # Annotations that it wrote are a model's answers, and must never come back as labels.
 MAX_METADATA_BYTES = 2**26
 MAX_ARCHIVE_MEMBERS = 10_000
+_BAD_CLOCK = "a core:datetime is not a time like 2025-03-01T12:00:00Z, and is not used"
 
 
 class _Core(BaseModel):
@@ -59,12 +63,14 @@ class _Capture(_Core):
     sample_start: int = Field(0, ge=0)
     header_bytes: int = Field(0, ge=0)
     frequency: float | None = None
+    datetime: Any = None  # A bad clock does not spoil the samples.
 
 
 class _Annotation(_Core):
     sample_start: int = Field(0, ge=0, lt=2**63)
     sample_count: int | None = Field(None, ge=0)
     label: str | None = None
+    generator: Any = None
 
 
 class _Metadata(BaseModel):
@@ -190,7 +196,10 @@ def _captures(
     for segment, start, stop in zip([_Capture(), *segments], [0, *starts], [*starts, total], strict=True):
         first_byte += segment.header_bytes
         if stop > start:
-            captures.append(Capture(stream(segment.frequency), first_byte, stop - start))
+            utc_s = utc_from_text(str(segment.datetime)) if segment.datetime else None
+            if segment.datetime and utc_s is None and _BAD_CLOCK not in notes:
+                notes.append(_BAD_CLOCK)
+            captures.append(Capture(stream(segment.frequency), first_byte, stop - start, utc_s=utc_s))
         first_byte += (stop - start) * stream(None).frame_bytes
     return captures
 
@@ -208,6 +217,6 @@ def _annotations(path: Path, metadata: _Metadata, captures: list[Capture], start
             )
         capture_stop = stops[min(bisect_right(stops, start), len(stops) - 1)]
         stop = capture_stop if annotation.sample_count is None else start + annotation.sample_count
-        if annotation.label:
+        if annotation.label and annotation.generator != GENERATOR:
             named.append(Annotation(annotation.label, start_s + start / rate_hz, start_s + stop / rate_hz))
     return named
