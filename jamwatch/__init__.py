@@ -3,11 +3,12 @@
 import jamwatch
 
 run = jamwatch.run("indoor-to-highway", width=0.25)
-for answer in jamwatch.classify(run.path, "drive.sigmf-meta"):
-    print(answer.start_s, answer.label)
+for event in jamwatch.find_events(run.path, "drive.sigmf-meta"):
+    print(event.start_utc, event.label)
 """
 
 from common.errors import InputError, RunError
 from jamwatch.api import Run, classify, open_run, run, simulate
+from jamwatch.classifying import find_events
 
-__all__ = ["InputError", "Run", "RunError", "classify", "open_run", "run", "simulate"]
+__all__ = ["InputError", "Run", "RunError", "classify", "find_events", "open_run", "run", "simulate"]
