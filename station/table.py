@@ -12,6 +12,7 @@ from common.errors import InputError
 
 MAX_TABLE_BYTES = 2**28
 MAX_TITLE_ROWS = 50
+BYTE_ORDER_MARK = "\ufeff"
 _NUMBER = re.compile(r"[+-]?(\d{1,20}([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,2})?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -40,10 +41,15 @@ class Row:
 
 
 def read_text(path: Path) -> str:
+    return io.StringIO(read_verbatim(path).removeprefix(BYTE_ORDER_MARK), newline=None).read()
+
+
+def read_verbatim(path: Path) -> str:
+    """With its own line endings, and any byte-order mark."""
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise InputError(f"{path}: past the limit of {MAX_TABLE_BYTES >> 20} MiB: split the station")
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_bytes().decode()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -52,24 +58,32 @@ def read_text(path: Path) -> str:
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str]) -> Iterator[Row]:
     """The rows with something in them, below the first row that names the `required` columns."""
-    text = read_text(path)
-    top = list(islice(io.StringIO(text), MAX_TITLE_ROWS + 1))
+    return parse_table(path, read_text(path), required, optional)
+
+
+def parse_table(path: Path, text: str, required: Sequence[str], optional: Sequence[str]) -> Iterator[Row]:
+    return _rows(path, text, *find_header(path, text, required), (*required, *optional))
+
+
+def find_header(path: Path, text: str, required: Sequence[str]) -> tuple[int, str]:
+    """The number of the header's line, from 1, and the delimiter."""
+    top = list(islice(io.StringIO(text, newline=None), MAX_TITLE_ROWS + 1))
     for delimiter in ",;\t|":
         for line, heading in enumerate(top, 1):
-            columns = [_column(cell) for cell in heading.split(delimiter)]
+            columns = [column_name(cell) for cell in heading.split(delimiter)]
             if set(required) <= set(columns):
-                return _rows(path, text, line, delimiter, (*required, *optional))
+                return line, delimiter
     raise InputError(f"{path}: no header row names the columns: begin the file with '{','.join(required)}'")
 
 
 def _rows(path: Path, text: str, header_line: int, delimiter: str, wanted: Sequence[str]) -> Iterator[Row]:
     # A quotation mark left open would swallow the rows after it; it shows as a last row that is not this empty one.
-    lines = chain(islice(io.StringIO(text), header_line - 1, None), ["\n"])
+    lines = chain(islice(io.StringIO(text, newline=None), header_line - 1, None), ["\n"])
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = header_line
     try:
         cells = headings = [cell.strip() for cell in next(reader)]
-        places = _places(path, [_column(heading) for heading in headings], wanted)
+        places = _places(path, [column_name(heading) for heading in headings], wanted)
         for cells in reader:
             line += 1
             values = [cell.strip() for cell in cells]
@@ -93,6 +107,6 @@ def _places(path: Path, columns: list[str], wanted: Sequence[str]) -> dict[str, 
     return {name: columns.index(name) for name in wanted if name in columns}
 
 
-def _column(heading: str) -> str:
+def column_name(heading: str) -> str:
     """'Start (s)' is start_s."""
     return "_".join(re.findall(r"[^\W_]+", heading.lower()))
