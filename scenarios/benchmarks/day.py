@@ -12,11 +12,15 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
+from common.errors import InputError
 from common.parallel import in_threads
+from common.run_folder import RunFolder
 from common.scenario import Simulated
 from common.seeds import generator
 from scenarios.benchmarks.bench import Bench
 from scenarios.benchmarks.trial import WORLD, Trial
+from scenarios.running import resolved_scenario
+from scenarios.simulator.catalogue import draw_jammer
 from scenarios.simulator.channel import drive_by
 from scenarios.simulator.jammers import L1_HZ
 from scenarios.simulator.receiver import STATION_RATES_HZ
@@ -79,6 +83,22 @@ def day(bench: Bench, seed: int = 1, hours: int = 24) -> str:
     return bench.publish("day", ["", f"Seed {seed}"], rows)
 
 
+def drive_past(run: str | Path, station: str, *types: str, hour: int = 12, into: Path | None = None) -> None:
+    """Let a car with each type of jammer pass a run's simulated station, and record them in its folder."""
+    scenario = resolved_scenario(RunFolder(Path(run)))
+    spec = next((each for each in scenario.stations if each.name == station), None)
+    if not (spec and spec.kind == "highway" and spec.simulated and spec.data):
+        raise InputError(f"{run} has no simulated highway station '{station}'")
+    road, rng = site(station, spec.simulated, scenario.seed), generator(scenario.seed, "cars", station, hour)
+    rate_hz, first_s = road.receiver.rate_hz, hour * 3600
+    for label in types:
+        jammer = draw_jammer(label, min(road.receiver.passband, 0.9) * rate_hz, rng)
+        levels = drive_by(rng.uniform(-12, -4), nearest_m=20, speed_m_s=30, bandwidth_hz=rate_hz)
+        car = Pass(first_s, [Moment(label, jammer, float(level)) for level in levels])
+        record(into or spec.data, station, road, [car], range(first_s, first_s + FILE_S), scenario.seed)
+        first_s += FILE_S * int(rng.integers(1, 10))
+
+
 def site(name: str, size: Simulated, seed: int) -> Session:
     """The receiver and the roadside of the simulated station `name`, with the jammers of its test split."""
     *_, test = highway(size, generator(seed, "world", name))
@@ -102,7 +122,8 @@ def record(folder: Path, name: str, road: Session, passes: Sequence[Pass], secon
     format, hardware = "ci8" if receiver.bits <= 8 else "ci16_le", f"{name} {receiver.name}, {receiver.bits} bits"
 
     def write(minute: range) -> None:
-        rng, stem = generator(seed, "day", name, minute.start), folder / f"second-{minute.start:05}"
+        rng = generator(seed, "day", name, minute.start)
+        stem = folder / f"{datetime.fromtimestamp(MIDNIGHT_S + minute.start, UTC):%Y%m%dT%H%M%SZ}"
         samples = [road.record(moments.get(second, Moment()), rng).tobytes() for second in minute]
         stem.with_suffix(".sigmf-data").write_bytes(b"".join(samples))
         captures = [capture_keys(n * receiver.count, L1_HZ, MIDNIGHT_S + second) for n, second in enumerate(minute)]

@@ -55,8 +55,7 @@ class Follower:
             yield from self._batches(plan, batch)
             if self.once:
                 return
-            if not plan:
-                time.sleep(pause_s)
+            time.sleep(max(began + pause_s - time.monotonic(), 0))
 
     def _plan(self) -> tuple[list[tuple[Path, Facts, int]], Batch]:
         """The files with unread snapshots and how many, and the bookmarks of those that need nothing more."""

@@ -57,7 +57,7 @@ class Models:
         try:
             self.detector = self._shelve(self._fetch())
         except InputError as error:
-            if not (own and self.mark[0]):
+            if not own:
                 raise
             log.warning("%s", error)
             self.detector = self._from_shelf(in_use(ledger)[0])

@@ -11,7 +11,7 @@ from itertools import groupby
 from pathlib import Path
 
 from common.errors import InputError
-from station.events.detector import Detector
+from station.events.detector import Detector, model_mark
 from station.events.event import Event
 from station.events.finder import Finder, Shot
 from station.events.formats import printable
@@ -44,6 +44,8 @@ def monitor(
         raise InputError(f"{source}: {'not a' if source.exists() else 'no such'} folder: {mend}")
     stated = facts.over(nearest_settings(source if isinstance(source, Path) else into))
     listener = None if isinstance(source, Path) else Listener(source, describe_input(stated))
+    if not all(model_mark(run, station)):
+        Detector.load(run, station)  # It names what is missing, before any folder is made.
     with _only_monitor_of(into), open_ledger(into, create=True) as ledger:
         models = Models(run, station, ledger)
         if listener and models.detector.classifier.card.input != "iq":
@@ -91,12 +93,12 @@ class Watch:
     last_unreadable: str | None = None
 
     def over(self, batches: Iterable[Batch]) -> Iterator[Event]:
-        finder, busy_at = self.finder, time.monotonic()
+        finder, busy_at, gap_s = self.finder, time.monotonic(), max(self.finder.rule.gap_s, 1)
         for batch in batches:
             events, detector, answered = finder.tracker.events, self.models.current(), 0
             if batch.shots:
                 answered, busy_at = self._answer(detector, batch.shots), time.monotonic()
-            elif time.monotonic() - busy_at > finder.rule.gap_s:
+            if idle := time.monotonic() - busy_at > gap_s:
                 finder.tracker.pause(finder.rule)
             skipped = batch.skipped + len(batch.shots) - answered
             if batch.shots or batch.bookmarks or skipped or finder.tracker.changed:
@@ -105,7 +107,8 @@ class Watch:
                         log.warning("event %d has begun: %s in %s", event.id, event.label, printable(event.file))
             self.answered, self.skipped = self.answered + answered, self.skipped + skipped
             self._report(batch)
-            yield from self.ledger.announcements(quiet_s=max(finder.rule.gap_s, 1))
+            # While snapshots are coming, they end an event themselves, unless its receiver is no longer among them.
+            yield from self.ledger.announcements(quiet_s=0 if idle else 6 * gap_s)
 
     def _answer(self, detector: Detector, shots: list[Shot]) -> int:
         """How many could be answered. Sorting out the bad ones is slow, so it waits until there is one."""

@@ -21,6 +21,7 @@ from station.recordings.facts import nearest_settings
 from station.review.label_table import can_name
 from station.review.labelling import Given, give, prepare, table_path
 from station.review.pool import Candidate, Pool
+from station.review.views import View, draw
 from station.spectrogram import spectrogram
 from station.store import change_mark
 
@@ -86,8 +87,9 @@ class Desk:
     def evidence(self, event: int) -> list[Json]:
         return [self._card(candidate, None) for candidate in self._judged(self.pool.evidence(event))]
 
-    def clip(self, id: str) -> Clip:
-        return self.pool.clip(self._candidate(id))
+    def picture(self, id: str, view: View) -> bytes:
+        candidate = self._candidate(id)
+        return draw(self.pool.clip(candidate).read(), candidate.receiver, view, self.detector.classifier)
 
     def label(self, id: str, label: str) -> Json:
         candidate, label = self._candidate(id), label.strip().lower()

@@ -7,26 +7,25 @@ import numpy as np
 from matplotlib.image import imsave
 from scipy import ndimage
 
-from station.recordings.clip import Clip
+from station.classifier import Classifier
 from station.spectrogram import FOLD, frame_power, spectrogram
 
 View = Literal["whole", "close", "fold"]
 CLOSE_SHARE = 0.1  # of the snapshot
 COLUMNS = 320
-LEAST_RANGE_DB = {"whole": 14, "close": 18, "fold": 4}  # so that plain noise looks plain
+LEAST_RANGE = {"whole": 14, "close": 18, "fold": 2.5}  # so that plain noise looks plain
 
 
-def draw(clip: Clip, view: View) -> bytes:
-    """A PNG."""
-    snapshot = clip.read()
+def draw(snapshot: np.ndarray, receiver: str, view: View, classifier: Classifier) -> bytes:
+    """A PNG. The folded view is the network's own, with the receiver's floor taken out."""
     if view == "fold":
-        level_db = spectrogram(snapshot)[FOLD]
+        levels = classifier.pictures(spectrogram(snapshot)[None], [receiver]).images(np.arange(1))[0, FOLD]
     else:
         power = _power(snapshot - snapshot.mean(), view) if snapshot.ndim == 1 else _columns(snapshot, view)
-        level_db = 10 * np.log10(power + 1e-30)
-    low_db, high_db = np.quantile(level_db, [0.2, 0.999])
-    high_db = max(high_db, low_db + LEAST_RANGE_DB[view])
-    imsave(file := BytesIO(), level_db, vmin=low_db, vmax=high_db, cmap="magma", origin="lower", format="png")
+        levels = 10 * np.log10(power + 1e-30)
+    low, high = np.quantile(levels, [0.2, 0.999])
+    high = max(high, low + LEAST_RANGE[view])
+    imsave(file := BytesIO(), levels, vmin=low, vmax=high, cmap="magma", origin="lower", format="png")
     return file.getvalue()
 
 

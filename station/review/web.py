@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from common.errors import InputError, RunError
 from station.events.finder import unicode_name
 from station.review.desk import Desk, Json
-from station.review.views import View, draw
+from station.review.views import View
 
 LOOPBACK = "127.0.0.1"
 HOSTS = (LOOPBACK, "localhost")  # Any other name could be a stranger's, pointed at this machine.
@@ -54,7 +54,7 @@ def web_app(desk: Desk) -> FastAPI:
 
     @app.get("/api/snapshots/{id}/{view}.png")
     def picture(id: str, view: View) -> Response:
-        return Response(draw(desk.clip(id), view), media_type="image/png", headers={"Cache-Control": "max-age=86400"})
+        return Response(desk.picture(id, view), media_type="image/png", headers={"Cache-Control": "max-age=86400"})
 
     @app.post("/api/label")
     def label(given: Label) -> Json:

@@ -12,6 +12,7 @@ import pytest
 from common.errors import InputError
 from common.model_file import load_model, save_model
 from station.events.finder import Finder
+from station.events.tracking import Rule
 from station.folder import read_station
 from station.monitor import following, streaming
 from station.monitor.ledger import Ledger, open_ledger
@@ -196,3 +197,13 @@ def test_mistakes_are_named(run, watch, folder, record):
     ledger.write_text("not a database" * 100)
     with pytest.raises(InputError, match="is damaged"):
         watch()
+
+
+def test_an_event_is_announced_when_the_recorder_falls_silent_and_can_still_grow(run, watch, kept, folder, record):
+    record("a", "..+++")
+    with closing(monitor(run, folder, folder, rule=Rule(gap_s=1))) as running:
+        event = next(running)
+    assert (event.detections, event.ongoing) == (3, True)
+    record("b", "++" + "." * 12, first_s=5)
+    assert watch() == []
+    assert [(event.detections, event.ongoing) for event in kept()] == [(5, False)]
