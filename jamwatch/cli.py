@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from common.errors import InputError, RunError
-from jamwatch import api, benchmarking, monitoring, reviewing
+from jamwatch import api, benchmarking, deploying, monitoring, reviewing
 from jamwatch.classifying import classify
 from jamwatch.inspecting import inspect
 from jamwatch.options import Overrides, RunPath, overrides
@@ -73,6 +73,8 @@ def report(run: RunPath) -> None:
     print_summary(opened.results, opened, Console())
 
 
+app.command()(deploying.deploy)
+app.add_typer(deploying.services, name="service")
 app.add_typer(benchmarking.app, name="bench")
 
 

@@ -5,20 +5,17 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import psutil
 from rich.console import Console
 
 from common.errors import InputError, RunError
 from common.offline import FLOWER, RAY, private_home
 from common.run_folder import RunFolder
 from scenarios.address import Address
+from scenarios.processes import KEEP_MEMORY, end_session
 
-# Without this, glibc hands every tensor back to the system and pays a page fault to get it again.
-KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 LOG_TAIL = 2000
 
 
@@ -47,17 +44,6 @@ def launch(run: RunFolder, quiet: bool = False, ray_address: str | None = None) 
                 raise InputError(message)
             case {"RunError": message}:
                 raise RunError(message)
-
-
-def end_session(session: int) -> None:
-    """Kill every process of one session but this one. Ray gives its workers process groups of their own."""
-    members = []
-    for process in psutil.process_iter():
-        with suppress(ProcessLookupError, psutil.NoSuchProcess):
-            if process.pid != os.getpid() and os.getsid(process.pid) == session:
-                process.kill()
-                members.append(process)
-    psutil.wait_procs(members, timeout=3)
 
 
 def _ray_on_loopback(text: str) -> bool:

@@ -44,7 +44,7 @@ def run_folder(
     elif out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} exists already: choose another --out, or go on with it by --resume")
     _check_folders(scenario, run)
-    write_text(run.scenario, tomli_w.dumps(scenario.model_dump(mode="json", exclude_none=True)))
+    save_scenario(scenario, run.scenario)
     try:
         for station in scenario.stations:
             if station.simulated and station.data and not station.data.exists():
@@ -55,6 +55,10 @@ def run_folder(
         if not resume and not run.model.exists():
             shutil.rmtree(run.path)
         raise
+
+
+def save_scenario(scenario: Scenario, path: Path) -> None:
+    write_text(path, tomli_w.dumps(scenario.model_dump(mode="json", exclude_none=True)))
 
 
 def resolved_scenario(run: RunFolder) -> Scenario:

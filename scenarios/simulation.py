@@ -20,7 +20,7 @@ from common.messages import Exchange
 from common.offline import GPU_FOR_ALL
 from common.parallel import cores
 from common.run_folder import RunFolder
-from scenarios.launcher import end_session
+from scenarios.processes import end_session
 from scenarios.running import conduct, resolved_scenario
 from server.app import server_app
 from station.app import app as client_app

@@ -1,0 +1,1 @@
+"""The same federation across machines, on Flower's SuperLink and SuperNodes."""

@@ -1,0 +1,140 @@
+"""The processes of a deployment: the server with its proxy, a station, and all of them on one machine."""
+
+import json
+import os
+import socket
+import ssl
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+import httpx
+
+from common.errors import InputError, RunError
+from common.files import sweep, write_text
+from common.offline import FLOWER
+from scenarios.address import LOOPBACK, Address
+from scenarios.deployment.folders import Deployment, Folder, NodeFolder, ServerFolder
+from scenarios.deployment.proxy import find_nginx, listen_address, proxy_command
+from scenarios.processes import KEEP_MEMORY, child
+
+START_S = 120
+WATCH_S = 2
+RESTART_S = 10
+
+
+def enter(folder: Folder) -> None:
+    """Set the environment that Flower needs, for this process and its children."""
+    folder.settings()
+    os.environ.update(FLOWER | KEEP_MEMORY, FLWR_HOME=str(folder.flower_home))
+    os.environ["MPLCONFIGDIR"] = str(folder.flower_home / "matplotlib")
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    unproxied = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    os.environ["no_proxy"] = ",".join(filter(None, [unproxied, LOOPBACK]))
+
+
+def serve_server(server: ServerFolder) -> NoReturn:
+    """The SuperLink on loopback and, once the stations' keys are registered, the proxy. It ends if either does."""
+    enter(server)
+    from scenarios.deployment.control import admit, admitted_keys, connect
+
+    find_nginx()
+    os.environ.setdefault("FLWR_LOG_LEVEL", "WARNING")  # Otherwise it logs every poll of every station.
+    try:
+        socket.create_server(listen_address(server.address)).close()
+    except OSError as error:
+        raise InputError(f"cannot listen on port {server.address.port}: {os.strerror(error.errno or 0)}") from None
+    inner = _listen_inside(server)
+    tls = ["--ssl-ca-certfile", server.authority, "--ssl-certfile", server.certificate, "--ssl-keyfile", server.key]
+    command = ["flower-superlink", "--host", inner.host, "--port", inner.port, *tls, "--enable-supernode-auth"]
+    with child(command) as superlink, connect(server) as client:
+        _await(superlink, lambda: _status(server, "GET", f"https://{inner}/health") == httpx.codes.OK)
+        admit(client, keys := admitted_keys(server))
+        with child(proxy_command(server, inner)) as proxy:
+            print(f"Serving {len(keys)} stations at {server.address}", file=sys.stderr, flush=True)
+            while superlink.poll() is None and proxy.poll() is None:
+                if keys != (keys := admitted_keys(server)):
+                    admit(client, keys)
+                time.sleep(WATCH_S)
+            raise RunError("nginx has stopped" if superlink.poll() is None else "the SuperLink has stopped")
+
+
+def serve_station(node: NodeFolder) -> NoReturn:
+    """Become the station's SuperNode."""
+    enter(node)
+    settings = node.settings()
+    if not (settings.station and settings.data):
+        raise InputError(f"{node.settings_file} names no `station` and `data`: is this the server's folder?")
+    if not (data := (node.path / settings.data).resolve()).is_dir():
+        raise InputError(f"{data}: no such folder. Set `data` in {node.settings_file} to the station's recordings")
+    sweep(node.state)
+    inner, own = _listen_inside(node), {"station": settings.station, "data": str(data), "state": str(node.state)}
+    config = " ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in own.items())
+    command = [
+        *("flower-supernode", "--superlink", node.address, "--host", inner.host, "--port", inner.port),
+        *("--root-certificates", node.authority, "--auth-supernode-private-key", node.key, "--node-config", config),
+    ]
+    os.execvp("flower-supernode", list(map(str, command)))
+
+
+def healthy(folder: Folder) -> bool:
+    """A station's SuperNode answers, or the server turns away a caller without a key, through its proxy."""
+    if not folder.inner_address_file.exists():
+        return False
+    if folder.settings().station:
+        return _status(folder, "GET", f"http://{folder.inner_address}/health") == httpx.codes.OK
+    outer = listen_address(folder.address) if folder.address.is_loopback else folder.address._replace(host=LOOPBACK)
+    return _status(folder, "POST", f"https://{outer}/v1/fleet/pull-messages") == httpx.codes.UNAUTHORIZED
+
+
+def run_locally(deployment: Deployment, names: Iterable[str]) -> int:
+    """All services as processes, until the run ends. A station that stops is started again. Returns the status."""
+    enter(deployment.server)
+    find_nginx()
+    nodes = [node for node in map(deployment.station, names) if node.key.exists()]
+    with ExitStack() as stack:
+
+        def start(service: str, folder: Folder) -> subprocess.Popen[bytes]:
+            with folder.log.open("a") as log:
+                return stack.enter_context(child(["jamwatch", "service", service, folder.path], stdout=log, stderr=log))
+
+        server = start("server", deployment.server)
+        _await(server, lambda: healthy(deployment.server), deployment.server.log)
+        stations = {node: start("station", node) for node in nodes}
+        for node, station in stations.items():
+            _await(station, partial(healthy, node), node.log)
+        run = stack.enter_context(
+            child(["jamwatch", "service", "run", deployment.server.path, "--out", deployment.run])
+        )
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                return run.wait(RESTART_S)
+            stations |= {node: start("station", node) for node, old in stations.items() if old.poll() is not None}
+
+
+def _listen_inside(folder: Folder) -> Address:
+    address = Address.free()
+    write_text(folder.inner_address_file, str(address))
+    return address
+
+
+def _status(folder: Folder, method: str, url: str) -> int | None:
+    trust, headers = ssl.create_default_context(cafile=folder.authority), {"content-type": "application/protobuf"}
+    try:
+        return httpx.request(method, url, headers=headers, verify=trust, trust_env=False).status_code
+    except httpx.TransportError:
+        return None
+
+
+def _await(process: subprocess.Popen[bytes], ready: Callable[[], bool], log: Path | None = None) -> None:
+    deadline = time.monotonic() + START_S
+    while not ready():
+        if process.poll() is not None or time.monotonic() > deadline:
+            last_words = f"{log} ends: {log.read_text().strip().rpartition(chr(10))[2]}" if log else "see above"
+            raise RunError(f"a service did not start; {last_words}")
+        time.sleep(0.25)

@@ -1,0 +1,76 @@
+"""`jamwatch deploy`: a folder for the server and one for each station. Doing it again adds, and replaces no key."""
+
+from pathlib import Path
+from shlex import quote
+
+from rich.console import Console
+
+from common.errors import InputError
+from common.files import write_text
+from common.scenario import Scenario, StationSpec
+from scenarios.address import Address
+from scenarios.deployment.folders import Deployment, Settings
+from scenarios.deployment.keys import certify, new_station_key
+from scenarios.running import save_scenario, without_folders
+from scenarios.simulator.writer import simulate_station
+
+STATION_INSTRUCTIONS = """\
+This folder lets station {name} join the server at {address}. station.key is its secret.
+
+1. Install jamwatch on the station's machine, and move this folder there.
+2. In deployment.toml, set `data` to the station's folder of recordings.
+3. Start it from this folder, and again whenever it stops:
+
+       while true; do jamwatch service station .; sleep 10; done
+
+The newest model is kept in state/. To use it:
+
+       jamwatch classify state RECORDING --station {quoted}
+"""
+
+
+def write_deployment(scenario: Scenario, deployment: Deployment, address: Address, console: Console) -> None:
+    out, server = deployment.path, deployment.server
+    if out.is_file() or (out.exists() and any(out.iterdir()) and not server.path.is_dir()):
+        raise InputError(f"{out} exists already and is no deployment: choose another --out")
+    if station := next((station for station in scenario.stations if station.dataset), None):
+        raise InputError(f"station {station.name} has a `dataset`, but a deployed station reads only a station folder")
+    stations = tuple(
+        station if station.data else station.model_copy(update={"simulated": station.simulated or scenario.simulated})
+        for station in scenario.stations
+    )
+    certify(server, address)
+    for station in stations:
+        _write_station(station, deployment, address, scenario.seed, console)
+    save_scenario(without_folders(scenario.model_copy(update={"stations": stations})), server.scenario)
+    server.save(Settings(address=str(address)))
+
+
+def commands(scenario: Scenario, deployment: Deployment) -> str:
+    server, run = quote(str(deployment.server.path)), quote(str(deployment.run))
+    folders = [folder for s in scenario.stations if (folder := deployment.station(s.name).path).exists()]
+    lines = [
+        f"# On this machine, with port {deployment.server.address.port} open to the stations:",
+        f"jamwatch service server {server}",
+        "# On each station's machine, once its folder has been moved there (see its README.txt):",
+        *(f"jamwatch service station {quote(str(folder))}" for folder in folders),
+        "# On this machine again:",
+        f"jamwatch service run {server} --out {run}",
+    ]
+    return "\n".join(lines)
+
+
+def _write_station(station: StationSpec, deployment: Deployment, address: Address, seed: int, console: Console) -> None:
+    node, server = deployment.station(station.name), deployment.server
+    if not (public := server.admitted / f"{station.name}.pub").exists():
+        new_station_key(node.key, public)
+    if not node.key.exists():  # Its folder has gone to its machine.
+        return
+    data = station.data or Path("data", station.name)
+    if not station.data and station.simulated and not (node.path / data).exists():
+        console.out(f"Simulating station {station.name}", highlight=False)
+        simulate_station(node.path / data, station.kind, station.simulated, seed)
+    write_text(node.authority, server.authority.read_text())
+    text = STATION_INSTRUCTIONS.format(name=station.name, quoted=quote(station.name), address=address)
+    write_text(node.instructions, text)
+    node.save(Settings(address=str(address), station=station.name, data=data))
