@@ -26,7 +26,7 @@ def deploy(
 
     from scenarios.address import Address
     from scenarios.deployment.folders import Deployment
-    from scenarios.deployment.services import run_locally
+    from scenarios.deployment.local import run_locally
     from scenarios.deployment.writing import commands, write_deployment
     from scenarios.loading import load_scenario
 

@@ -36,9 +36,7 @@ def fault(members: Members, count: int, size: int) -> str | None:
     return None
 
 
-def change_fault(changes: Members, model: Model) -> str | None:
-    if reason := fault(changes, len(model.members), model.card.size):
-        return reason
+def variance_fault(changes: Members, model: Model) -> str | None:
     for old, change in zip(model.members, changes, strict=True):
         for layer in layers(model.card.width):
             if (old[layer.variances] + change[layer.variances] <= -BATCH_NORM_EPSILON).any():

@@ -51,6 +51,7 @@ def fedavg_round(model: Model, answers: Iterable[Answer], metrics: Metrics, scen
                 reason, changes = _unpacked(updates, name, payload, model)
                 if not reason:
                     norms[name] = screening.norms(changes, model.card.width)
+                    reason = screening.variance_fault(changes, model)
             if reason:
                 left_out[name] = reason
         left_out |= screening.outliers(norms, scale)
@@ -84,7 +85,7 @@ def _unpacked(updates: Updates, name: str, payload: Payload, model: Model) -> tu
         changes = updates.get(name)
     except ValueError:
         return "its members have the wrong shape", []
-    return screening.change_fault(changes, model), changes
+    return screening.fault(changes, len(model.members), model.card.size), changes
 
 
 def _average(updates: Updates, members: int, used: Mapping[str, Reply], metrics: Metrics, rule: str) -> Members:

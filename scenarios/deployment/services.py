@@ -1,4 +1,4 @@
-"""The processes of a deployment: the server with its proxy, a station, and all of them on one machine."""
+"""The processes of a deployment: the server with its proxy, and a station."""
 
 import json
 import os
@@ -7,9 +7,7 @@ import ssl
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
@@ -19,13 +17,12 @@ from common.errors import InputError, RunError
 from common.files import sweep, write_text
 from common.offline import FLOWER
 from scenarios.address import LOOPBACK, Address
-from scenarios.deployment.folders import Deployment, Folder, NodeFolder, ServerFolder
+from scenarios.deployment.folders import Folder, NodeFolder, ServerFolder
 from scenarios.deployment.proxy import find_nginx, listen_address, proxy_command
 from scenarios.processes import KEEP_MEMORY, child
 
 START_S = 120
 WATCH_S = 2
-RESTART_S = 10
 
 
 def enter(folder: Folder) -> None:
@@ -53,7 +50,7 @@ def serve_server(server: ServerFolder) -> NoReturn:
     tls = ["--ssl-ca-certfile", server.authority, "--ssl-certfile", server.certificate, "--ssl-keyfile", server.key]
     command = ["flower-superlink", "--host", inner.host, "--port", inner.port, *tls, "--enable-supernode-auth"]
     with child(command) as superlink, connect(server) as client:
-        _await(superlink, lambda: _status(server, "GET", f"https://{inner}/health") == httpx.codes.OK)
+        await_start(superlink, lambda: _status(server, "GET", f"https://{inner}/health") == httpx.codes.OK)
         admit(client, keys := admitted_keys(server))
         with child(proxy_command(server, inner)) as proxy:
             print(f"Serving {len(keys)} stations at {server.address}", file=sys.stderr, flush=True)
@@ -92,31 +89,6 @@ def healthy(folder: Folder) -> bool:
     return _status(folder, "POST", f"https://{outer}/v1/fleet/pull-messages") == httpx.codes.UNAUTHORIZED
 
 
-def run_locally(deployment: Deployment, names: Iterable[str]) -> int:
-    """All services as processes, until the run ends. A station that stops is started again. Returns the status."""
-    enter(deployment.server)
-    find_nginx()
-    nodes = [node for node in map(deployment.station, names) if node.key.exists()]
-    with ExitStack() as stack:
-
-        def start(service: str, folder: Folder) -> subprocess.Popen[bytes]:
-            with folder.log.open("a") as log:
-                return stack.enter_context(child(["jamwatch", "service", service, folder.path], stdout=log, stderr=log))
-
-        server = start("server", deployment.server)
-        _await(server, lambda: healthy(deployment.server), deployment.server.log)
-        stations = {node: start("station", node) for node in nodes}
-        for node, station in stations.items():
-            _await(station, partial(healthy, node), node.log)
-        run = stack.enter_context(
-            child(["jamwatch", "service", "run", deployment.server.path, "--out", deployment.run])
-        )
-        while True:
-            with suppress(subprocess.TimeoutExpired):
-                return run.wait(RESTART_S)
-            stations |= {node: start("station", node) for node, old in stations.items() if old.poll() is not None}
-
-
 def _listen_inside(folder: Folder) -> Address:
     address = Address.free()
     write_text(folder.inner_address_file, str(address))
@@ -131,10 +103,10 @@ def _status(folder: Folder, method: str, url: str) -> int | None:
         return None
 
 
-def _await(process: subprocess.Popen[bytes], ready: Callable[[], bool], log: Path | None = None) -> None:
+def await_start(process: subprocess.Popen[bytes], ready: Callable[[], bool], log: Path | None = None) -> None:
     deadline = time.monotonic() + START_S
     while not ready():
         if process.poll() is not None or time.monotonic() > deadline:
-            last_words = f"{log} ends: {log.read_text().strip().rpartition(chr(10))[2]}" if log else "see above"
-            raise RunError(f"a service did not start; {last_words}")
-        time.sleep(0.25)
+            last_words = log.read_text().strip().splitlines()[-1:] if log else []
+            raise RunError(f"a service did not start: see {log or 'above'}. {''.join(last_words)}")
+        time.sleep(0.5)

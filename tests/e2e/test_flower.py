@@ -7,7 +7,10 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import PIPE
+from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 import numpy as np
@@ -16,6 +19,7 @@ import pytest
 
 from common.model_file import load_model
 from common.offline import FLOWER, RAY, private_home
+from scenarios.processes import child
 
 BIN = Path(sys.executable).parent
 PROJECT = Path(__file__).parents[2]
@@ -56,14 +60,43 @@ def test_a_run_through_flower_equals_the_plain_loop(tiny, tiny_run, cli, marked,
     assert started_with(marked) == []
 
 
-def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_weights(tiny, tiny_run, cli, marked, tmp_path):
+@contextmanager
+def two_ray_nodes(home):
+    """A head and a second node on loopback, with one CPU each. Yields the address and their parent."""
+    script = (
+        "import sys; from ray.cluster_utils import Cluster; "
+        "node = dict(num_cpus=1, object_store_memory=2**27, node_ip_address='127.0.0.1', include_dashboard=False); "
+        "cluster = Cluster(); cluster.add_node(**node); cluster.add_node(**node); "
+        "print(cluster.address, flush=True); sys.stdin.read()"
+    )
+    with TemporaryDirectory(dir="/tmp") as scratch:
+        environment = os.environ | RAY | private_home(home) | {"RAY_TMPDIR": scratch}
+        with child([sys.executable, "-c", script], env=environment, stdin=PIPE, stdout=PIPE) as cluster:
+            yield cluster.stdout.readline().decode().strip(), psutil.Process(cluster.pid)
+
+
+def nodes_at_work(cluster):
+    """The raylets with a worker that has loaded torch."""
+    found = set()
+    for process in cluster.children(recursive=True):
+        with suppress(psutil.Error, OSError):
+            if "libtorch" in Path(f"/proc/{process.pid}/maps").read_text():
+                found.add(process.ppid())
+    return found
+
+
+def test_a_killed_run_leaves_no_process_and_resumes_on_a_ray_cluster(tiny, tiny_run, marked, tmp_path):
     out = tmp_path / "run"
     with subprocess.Popen([BIN / "jamwatch", "run", tiny, "--out", out], env=marked) as process:
         wait_until((out / "metrics.json").exists)
         process.send_signal(signal.SIGKILL)
     wait_until(lambda: not started_with(marked), 20)
     assert not json.loads((out / "metrics.json").read_text())["finished"]
-    assert cli("run", tiny, "--out", out, "--resume").returncode == 0
+    resume = [BIN / "jamwatch", "run", tiny, "--out", out, "--resume", "--ray-address"]
+    with two_ray_nodes(tmp_path / "home") as (address, cluster), child([*resume, address]) as resumed:
+        wait_until(lambda: len(nodes_at_work(cluster)) == 2 or resumed.poll() is not None)
+        assert resumed.poll() is None
+        assert resumed.wait(240) == 0
     assert_same_run(out, tiny_run)
 
 

@@ -1,0 +1,167 @@
+"""The services of docker-compose.yml as local processes, with real TLS and the real proxy."""
+
+import http.client
+import json
+import os
+import re
+import shlex
+import shutil
+import ssl
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+import yaml
+
+import jamwatch
+from common.errors import InputError
+from common.model_file import load_model
+from scenarios.address import Address
+from scenarios.deployment.folders import Deployment
+from scenarios.deployment.keys import new_station_key
+from scenarios.deployment.proxy import find_nginx
+from scenarios.deployment.services import healthy
+from scenarios.loading import parse_overrides
+from scenarios.processes import child
+
+PROJECT = Path(__file__).parents[2]
+SERVICES = yaml.safe_load((PROJECT / "docker-compose.yml").read_text())["services"]
+STATIONS = ["lab", "a6-west", "a2-north", "a9-south"]
+LATE = "a9-south"
+SMALL = [
+    *("width=0.125", "members=1", "rounds=1", "baselines=false", "averaging.indoor=false", "link.patience_s=15"),
+    *("pretraining.steps=10", "training.steps=2"),
+    "simulated={indoor=80,receivers=2,clean_labels=12,unlabelled=20,test=20,jammed_share=0.2}",
+]
+
+
+class Compose(ExitStack):
+    """Does with each service's command what Docker would, in a folder that stands for the volumes."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.deployment, self.address = folder, Deployment(folder / "deployment"), Address.free()
+        self.environment = os.environ | {
+            "JAMWATCH_ADDRESS": str(self.address),
+            "JAMWATCH_OPTIONS": " ".join(f"--set {setting}" for setting in SMALL),
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+        }
+
+    def start(self, service):
+        command = re.sub(r"\$\{(\w+):-.*?\}", lambda found: self.environment[found[1]], SERVICES[service]["command"])
+        with (self.folder / f"{service}.log").open("a") as log:
+            options = {"cwd": self.folder, "env": self.environment, "stdout": log, "stderr": log}
+            return self.enter_context(child(shlex.split(command), **options))
+
+    def log(self, service):
+        return (self.folder / f"{service}.log").read_text()
+
+    def check(self, service):
+        _, *command = SERVICES[service]["healthcheck"]["test"]
+        return subprocess.run(command, cwd=self.folder, env=self.environment).returncode
+
+    def post(self, address, path):
+        """The path goes out as written, which a higher-level client would not allow."""
+        trust = ssl.create_default_context(cafile=self.deployment.server.authority)
+        connection = http.client.HTTPSConnection(*address, context=trust, timeout=30)
+        self.callback(connection.close)
+        connection.request("POST", path, b"", {"content-type": "application/protobuf"})
+        return connection.getresponse().status
+
+
+def wait_until(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.3)
+
+
+@pytest.fixture(scope="module")
+def compose(tmp_path_factory):
+    try:
+        find_nginx()
+    except InputError:
+        pytest.skip("nginx is not installed")
+    folder = tmp_path_factory.mktemp("compose")
+    with Compose(folder) as compose:
+        (folder / "runs").mkdir()
+        for job in ("setup", "folder"):
+            assert compose.start(job).wait(120) == 0, compose.log(job)
+        compose.server = compose.start("server")
+        wait_until(lambda: healthy(compose.deployment.server))
+        yield compose
+    assert not [p for p in psutil.process_iter(["cwd"]) if str(folder) in (p.info["cwd"] or "")]
+
+
+@pytest.mark.skipif(not shutil.which("docker-compose"), reason="docker-compose is not installed")
+def test_docker_compose_accepts_the_file():
+    done = subprocess.run(["docker-compose", "config", "--format", "json"], cwd=PROJECT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert set(json.loads(done.stdout)["services"]) == {"setup", "folder", "server", "run", *STATIONS}
+
+
+def test_a_station_mounts_only_its_own_volumes_and_the_image_owns_every_mount_point():
+    dockerfile = (PROJECT / "deploy" / "Dockerfile").read_text()
+    for volume in SERVICES["setup"]["volumes"]:
+        assert volume.split(":")[1].removeprefix("/home/jamwatch/") in dockerfile
+    for name in STATIONS:
+        assert [volume.split(":")[0] for volume in SERVICES[name]["volumes"]] == [f"{name}-state", f"{name}-data"]
+
+
+def test_the_superlink_listens_on_loopback_only(compose):
+    processes = psutil.Process(compose.server.pid).children(recursive=True)
+    sockets = [s for p in processes if p.name() != "nginx" for s in p.net_connections() if s.status == "LISTEN"]
+    assert {tuple(s.laddr) for s in sockets} == {("127.0.0.1", compose.deployment.server.inner_address.port)}
+    assert compose.check("server") == 0
+
+
+@pytest.mark.parametrize("route", ["control/list-nodes", "control/start-run", "runtime/acquire-task"])
+def test_control_and_runtime_routes_are_out_of_reach_through_the_stations_port(compose, route):
+    assert compose.post(compose.deployment.server.inner_address, f"/v1/{route}") != 404
+    for prefix in ("/v1/", "//v1/", "/v1/fleet/../", "/v1/fleet/%2e%2e/", "/v1/fleet/..%2f", "/v1/fleet/%252e%252e/"):
+        assert compose.post(compose.address, prefix + route) == 404
+    assert compose.post(compose.address, "/v1/fleet/pull-messages") == 401
+
+
+def test_an_unregistered_key_is_refused(compose, tmp_path):
+    key = compose.deployment.station("lab").key
+    own = key.read_text()
+    new_station_key(key, tmp_path / "stranger.pub")
+    try:
+        assert compose.start("lab").wait(120) != 0
+    finally:
+        key.write_text(own)
+    assert "Failed to initialize the connection" in compose.log("lab")
+    assert "SuperNode ID" not in compose.log("lab")
+
+
+def test_the_services_finish_a_model_although_one_station_restarts_and_one_is_late(compose, tmp_path):
+    stations = {name: compose.start(name) for name in STATIONS if name != LATE}
+    wait_until(lambda: all("SuperNode ID" in compose.log(name) for name in stations))
+    assert compose.check("a6-west") == 0
+    run, out = compose.start("run"), compose.folder / "runs" / "demo"
+
+    wait_until(lambda: f"{LATE} is left out" in compose.log("run") or run.poll() is not None)
+    compose.start(LATE)
+    wait_until(lambda: (compose.deployment.station("a6-west").state / "model.safetensors").exists())
+    stations["a6-west"].terminate()
+    stations["a6-west"].wait(30)
+    compose.start("a6-west")
+    assert run.wait(400) == 0, compose.log("run")
+
+    plain = jamwatch.run("indoor-to-highway", tmp_path / "plain", flower=False, quiet=True, **parse_overrides(SMALL))
+    model = load_model(out / "model.safetensors")
+    np.testing.assert_array_equal(model.members, load_model(plain.model).members)
+    assert (out / "report.html").exists()
+    assert not (out / "stations").exists()  # Nothing of a station's is kept at the server.
+    for name in STATIONS:
+        state = compose.deployment.station(name).state
+        np.testing.assert_array_equal(load_model(state / "model.safetensors").members, model.members)
+        assert (state / "stations" / name / "calibration.json").read_text() == plain.station(
+            name
+        ).calibration.read_text()
