@@ -9,6 +9,11 @@ INTERFERENCE = "interference"  # A label, never an answer: jammed, type not know
 UNKNOWN = "unknown"  # Kept for answers, so never a label.
 
 
+def is_new(name: str) -> bool:
+    """Whether a model's answer is a class that a station has added."""
+    return name not in (*CLASSES, UNKNOWN)
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The end of a message about a mistyped word: the nearest choice, or else all of them."""
     choices = list(choices)

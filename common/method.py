@@ -30,7 +30,7 @@ class Vote(Strict):
 class Training(Strict):
     """One member's turn at one station. It lasts `steps`, unless `epochs` is set."""
 
-    optimizer: Literal["adamw", "sgd"] = "adamw"
+    optimizer: Literal["muon", "adamw", "sgd"] = "muon"
     learning_rate: PositiveFloat = 8e-3
     cooling: NonNegativeFloat = 0.5  # The rate of round r is `learning_rate / r ** cooling`.
     weight_decay: NonNegativeFloat = 0.01
@@ -43,6 +43,7 @@ class Training(Strict):
     inject: bool = True
     transplant: bool = True
     harmless: bool = True
+    odd_share: Annotated[float, Field(ge=0, le=0.5)] = 0.2  # of a batch: made jammers of no class, to teach `unknown`
     blind_share: Share = 0.15  # of examples shown as if their receiver's floor were not known
     frozen: tuple[Stage, ...] = ("layer4",)
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0
@@ -50,9 +51,11 @@ class Training(Strict):
 
 
 class Pretraining(Training):
-    learning_rate: PositiveFloat = 4e-3
+    width: Annotated[float, Field(ge=1 / 16, le=2)] = 0.25  # at most; the members are widened afterwards
+    learning_rate: PositiveFloat = 12e-3
     weight_decay: NonNegativeFloat = 0.05
-    steps: PositiveInt = 400
+    batch: Annotated[int, Field(ge=2, le=4096)] = 32
+    steps: PositiveInt = 500
     balanced: bool = False
     inject: bool = False
     transplant: bool = False
@@ -66,6 +69,7 @@ class LabelsOnly(Training):
 
     learning_rate: PositiveFloat = 2e-3
     steps: PositiveInt = 40
+    odd_share: Annotated[float, Field(ge=0, le=0.5)] = 0
     inject: bool = False
     transplant: bool = False
     harmless: bool = False
@@ -73,14 +77,14 @@ class LabelsOnly(Training):
 
 class Averaging(Strict):
     weights: Literal["informed", "equal", "examples"] = "informed"
-    indoor: bool = True  # Indoor stations go on training after pre-training.
+    indoor: bool = False  # Indoor stations go on training after pre-training.
 
 
 class Alarm(Strict):
     budget: Share = 0.005  # of clean snapshots; 1 leaves the threshold at one half
 
 
-_PLAIN = {"inject": False, "transplant": False, "harmless": False, "blind_share": 0}
+_PLAIN = {"inject": False, "transplant": False, "harmless": False, "odd_share": 0, "blind_share": 0}
 METHODS: dict[Method, dict[str, dict[str, Any]]] = {
     "tuned": {},
     "paper": {

@@ -1,5 +1,6 @@
 """`model.safetensors`: one flat array for each member, and what is needed to use them."""
 
+import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -9,11 +10,13 @@ from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
+from common.classes import UNKNOWN
 from common.errors import InputError
 from common.files import replacing
 from common.front_end import FRONT_END
 
-FORMAT_VERSION = "1"
+FORMAT_VERSION = "2"  # Version 1 had no `open_set`.
+UNKNOWN_LOGIT = -1  # It is 0 in training, where jammers of no class are commoner than on a road.
 ABSENT_BIAS = -10  # A class that has just been added must not win before it has been taught.
 
 
@@ -23,6 +26,12 @@ class ModelCard(BaseModel, frozen=True):
     input: Literal["iq", "spectrogram"]
     front_end: dict[str, Any] = FRONT_END
     round: int = 0
+    open_set: bool = True  # It was taught to score every class low for a jammer that is of none of them.
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        """What the members' outputs stand for. `unknown` has no weights, only a fixed logit."""
+        return (*self.classes, UNKNOWN) if self.open_set else self.classes
 
     @property
     def features(self) -> int:
@@ -33,6 +42,12 @@ class ModelCard(BaseModel, frozen=True):
         """Floats in one member: ResNet18's convolutions, four per BatchNorm channel, and the last layer."""
         stem = self.features // 8
         return 2724 * stem**2 + (3 * 49 + 4 * 75) * stem + (self.features + 1) * len(self.classes)
+
+    def head(self, flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A member's last layer as weights (answers, features) and biases (answers,)."""
+        count, unknown = len(self.classes), (0, int(self.open_set))
+        weight = flat[-count * (self.features + 1) : -count].reshape(count, self.features)
+        return np.pad(weight, [unknown, (0, 0)]), np.pad(flat[-count:], unknown, constant_values=UNKNOWN_LOGIT)
 
     def output(self, name: str) -> np.ndarray:
         """Where a member keeps the weights and the bias of one class."""
@@ -72,11 +87,11 @@ def load_model(path: Path) -> Model:
     try:
         with safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
-            if (version := metadata["format_version"]) != FORMAT_VERSION:
+            if (version := metadata["format_version"]) not in ("1", FORMAT_VERSION):
                 raise InputError(f"{path} has format version {version}, from a newer jamwatch: upgrade to use it")
-            card = ModelCard.model_validate_json(metadata["card"])
+            card = ModelCard.model_validate({"open_set": False} | json.loads(metadata["card"]))
             members = [file.get_tensor(f"member.{index}") for index in range(len(file.keys()))]
-    except (SafetensorError, KeyError, ValueError) as error:
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged, or not a jamwatch model ({error})") from None
     if card.front_end != FRONT_END or {flat.shape for flat in members} != {(card.size,)}:
         raise InputError(f"{path} holds another network or front end than this jamwatch's")

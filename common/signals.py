@@ -1,6 +1,7 @@
 """The few pieces of signal arithmetic that every waveform is made from."""
 
 import numpy as np
+from scipy import fft
 
 
 def phasor(cycles: np.ndarray) -> np.ndarray:
@@ -19,6 +20,11 @@ def oscillator(cycles_per_sample: np.ndarray) -> np.ndarray:
 def white_noise(count: int, rng: np.random.Generator) -> np.ndarray:
     """Circular Gaussian noise of unit power."""
     return rng.standard_normal(2 * count, np.float32).view(np.complex64) * np.float32(0.5**0.5)
+
+
+def band_noise(count: int, centre: float, width: float, rng: np.random.Generator) -> np.ndarray:
+    """What an ideal band-pass leaves of white noise. Frequencies are in cycles per sample."""
+    return fft.ifft(white_noise(count, rng) * (np.abs(fft.fftfreq(count) - centre) < width / 2), norm="ortho")
 
 
 def power(iq: np.ndarray) -> float:

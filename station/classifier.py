@@ -8,19 +8,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
-from common.classes import UNKNOWN, suggestion
+from common.classes import suggestion
 from common.errors import InputError
 from common.model_file import load_model
-from common.parallel import in_threads
 from common.run_folder import RunFolder
 from station.calibration import Calibration
 from station.floor import NO_FLOOR, Floor, Pictures
 from station.learning.alarm import DEFAULT_THRESHOLD, decide, interference
-from station.learning.asking import Opinions
-from station.learning.ensemble import member_logits, probabilities
-from station.learning.network import from_flat
+from station.learning.asking import Opinions, opinions
+from station.learning.ensemble import Ensemble
 from station.recordings import Recording
 from station.store import CHUNK, compute
 
@@ -59,7 +56,7 @@ class Classifier:
             if station not in (names := folder.station_names()):
                 raise InputError(f"--station {station}: {run} has no such station; {suggestion(station, names)}")
             self.calibration = Calibration.load(folder.station(station).calibration)
-        self.members = in_threads(lambda flat: from_flat(flat, len(self.card.classes), self.card.width), model.members)
+        self.ensemble = Ensemble.of(model)
 
     def check(self, recording: Recording) -> None:
         """Refuse what this model would answer wrongly without knowing."""
@@ -83,18 +80,16 @@ class Classifier:
         return Pictures.of(spectrograms, receiver, [self._floor(key) for key in keys])
 
     def decisions(self, pictures: Pictures) -> list[Decision]:
-        answers = probabilities(self.members, pictures, np.arange(len(pictures.receiver)))
+        answers = self.ensemble.probabilities(pictures, np.arange(len(pictures.receiver)))
         each = zip(answers, decide(answers, self.calibration.threshold), interference(answers), strict=True)
         return [
-            Decision(self.card.classes[index], round(float(answer[index]), 6), round(float(jammed), 6))
+            Decision(self.card.answers[index], round(float(answer[index]), 6), round(float(jammed), 6))
             for answer, index, jammed in each
         ]
 
     def opinions(self, pictures: Pictures) -> Opinions:
         """What every member says, for choosing and showing the snapshots to label."""
-        logits = member_logits(self.members, pictures, np.arange(len(pictures.receiver)))[:, 0]
-        unknown = np.array([decision.label == UNKNOWN for decision in self.decisions(pictures)], bool)
-        return Opinions(softmax(logits, axis=-1), np.hstack(list(logits)), unknown)
+        return opinions(self.ensemble, pictures, np.arange(len(pictures.receiver)), self.calibration.threshold)
 
     def _floor(self, receiver: str) -> Floor:
         if receiver not in self._floors:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from common.classes import CLASSES, INTERFERENCE, NONE
+from common.classes import CLASSES, INTERFERENCE, NONE, UNKNOWN
 from common.method import Training
 from common.parallel import in_blocks
 from station.learning.injection import fading, inject
@@ -14,6 +14,7 @@ from station.learning.transplanting import transplant
 from station.site import Site
 from station.spectrogram import BLOCK, WHOLE, spectrograms
 
+MADE_WEIGHT = 1
 MOST_DRAWN = 1024
 HARMLESS_SHARE = 0.4  # of injected jammers; a clean copy always gets harmless effects
 LONGEST_HARMLESS_S = 0.02  # In a longer snapshot, a burst that can be seen lasts long enough to be interference.
@@ -23,13 +24,36 @@ def injected(
     site: Site, backgrounds: np.ndarray, classes: tuple[str, ...], training: Training, rng: np.random.Generator
 ) -> Examples:
     """Ideal jammers and harmless effects on the clean snapshots `backgrounds`."""
-    brief = site.entry(backgrounds[0]).snapshot.duration_s <= LONGEST_HARMLESS_S
-    harmless = training.harmless and brief
-    labels = [NONE] * (_drawn(training) // 2 * harmless)
+    brief = _brief(site, backgrounds)
+    labels = [NONE] * (_drawn(training) // 2 * (training.harmless and brief))
     labels += np.resize(["chirp", *CLASSES[1:]], _drawn(training) * 2 // 3 * training.inject).tolist()
     if training.inject and not brief and site.folder.kind == "spectrogram":
         labels += [INTERFERENCE] * _drawn(training)
         labels += [NONE] * (_drawn(training) // 2)
+    return replace(_added(labels, site, backgrounds, classes, training, rng), weight=MADE_WEIGHT)
+
+
+def oddities(
+    site: Site, backgrounds: np.ndarray, classes: tuple[str, ...], training: Training, rng: np.random.Generator
+) -> Examples:
+    """Jammers of no class on the clean snapshots `backgrounds`."""
+    count = np.clip(round(training.steps * training.batch * training.odd_share), 1, MOST_DRAWN)
+    return replace(_added([UNKNOWN] * count, site, backgrounds, classes, training, rng), odd=True)
+
+
+def _brief(site: Site, backgrounds: np.ndarray) -> bool:
+    return site.entry(backgrounds[0]).snapshot.duration_s <= LONGEST_HARMLESS_S
+
+
+def _added(
+    labels: list[str],
+    site: Site,
+    backgrounds: np.ndarray,
+    classes: tuple[str, ...],
+    training: Training,
+    rng: np.random.Generator,
+) -> Examples:
+    brief = _brief(site, backgrounds)
     rows, rngs = rng.choice(backgrounds, len(labels)), rng.spawn(len(labels))
 
     def make(index: int) -> np.ndarray:
@@ -37,7 +61,7 @@ def injected(
         if label == INTERFERENCE or (label == NONE and not brief):
             return fading(site.read(row), label != NONE, own)
         floor_db = site.pictures.floors[site.pictures.receiver[row], WHOLE]
-        rough = harmless and (label == NONE or own.random() < HARMLESS_SHARE)
+        rough = training.harmless and brief and (label == NONE or own.random() < HARMLESS_SHARE)
         return inject(site.read(row), site.entry(row).snapshot.sample_rate_hz, floor_db, label, rough, own)
 
     return _made(make, site, rows, allowed_classes(labels, classes))

@@ -4,17 +4,19 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from common.classes import CLASSES, NONE
+from common.classes import CLASSES, NONE, UNKNOWN, is_new
+from common.messages import Members
 from common.method import Training, Vote
+from common.model_file import Model
 from common.parallel import in_threads
 from station.learning.consistency import with_consistency
 from station.learning.imprinting import imprint
 from station.learning.lesson import Examples, allowed_classes, batches, size
-from station.learning.network import Network
+from station.learning.network import from_flat, to_flat
 from station.learning.training import fit, step_count
 from station.learning.vote import Verdict
 from station.site import Site
-from station.synthesis import injected, transplanted
+from station.synthesis import injected, oddities, transplanted
 
 LABEL_WEIGHT = 3
 IMPRINT_BATCH = 384
@@ -39,6 +41,8 @@ def lesson_of(
         backgrounds = np.concatenate([backgrounds, voted[verdict.labels == NONE]])
     if len(backgrounds):
         rest.append(injected(site, backgrounds, classes, training, rng))
+        if training.odd_share and UNKNOWN in classes:
+            rest.append(oddities(site, backgrounds, classes, training, rng))
         if training.transplant:
             rest += [transplanted(site, backgrounds, group, training, rng) for group in _jammed_groups(real)]
     return [examples for examples in real + rest if len(examples.rows)]
@@ -54,14 +58,14 @@ def _jammed_groups(real: Sequence[Examples]) -> Iterator[Examples]:
         yield Examples(real[0].pictures, rows[group == index], allowed[group == index])
 
 
-def new_classes_in(lesson: Sequence[Examples]) -> np.ndarray:
+def new_classes_in(lesson: Sequence[Examples], classes: Sequence[str]) -> np.ndarray:
     """(classes,): the new classes of which the lesson has an example."""
     allowed = np.concatenate([examples.allowed for examples in lesson])
-    return allowed[allowed.sum(axis=1) == 1].any(axis=0) & (np.arange(allowed.shape[1]) >= len(CLASSES))
+    return allowed[allowed.sum(axis=1) == 1].any(axis=0) & np.array([is_new(name) for name in classes])
 
 
 def teach(
-    members: Sequence[Network],
+    model: Model,
     rngs: Sequence[np.random.Generator],
     lesson: Sequence[Examples],
     site: Site,
@@ -69,14 +73,14 @@ def teach(
     vote: Vote,
     round_: int,
     progress: Callable[[float], None],
-) -> None:
+) -> Members:
     """Each member draws its own batches from the same lesson. `progress` hears of each share of the work done."""
     steps = step_count(training, size(lesson), round_)
     training = training.model_copy(update={"learning_rate": training.learning_rate / round_**training.cooling})
-    named_here = new_classes_in(lesson[:1]) & (training.transplant and len(site.labelled) > 0)
+    named_here = new_classes_in(lesson[:1], model.card.answers) & (training.transplant and len(site.labelled) > 0)
 
-    def teach_one(index: int) -> None:
-        member, rng = members[index], rngs[index]
+    def teach_one(index: int) -> np.ndarray:
+        member, rng = from_flat(model.members[index], model.card), rngs[index]
         if named_here.any():
             large = training.model_copy(update={"batch": IMPRINT_BATCH})
             imprint(member, next(batches(lesson, large, rng)), named_here)
@@ -84,6 +88,7 @@ def teach(
         if training.consistency and len(site.unlabelled):
             ratio = training.consistency
             stream = with_consistency(stream, member, site.pictures, site.unlabelled, ratio, vote.gamma, rng)
-        fit(member, stream, steps, training, rng, lambda: progress(1 / (steps * len(members))))
+        fit(member, stream, steps, training, rng, lambda: progress(1 / (steps * len(rngs))))
+        return to_flat(member)
 
-    in_threads(teach_one, range(len(members)))
+    return in_threads(teach_one, range(len(rngs)))

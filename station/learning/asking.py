@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster import hierarchy
-from scipy.special import entr
+from scipy.special import entr, softmax
+
+from common.classes import UNKNOWN
+from station.floor import Pictures
+from station.learning.alarm import decide
+from station.learning.ensemble import Ensemble
 
 QUESTIONS = 20
 CANDIDATES = 500
@@ -25,6 +29,13 @@ class Question:
     group: int | None  # Unknowns that look alike share a number, from 1 for the commonest kind.
 
 
+def opinions(ensemble: Ensemble, pictures: Pictures, rows: np.ndarray, threshold: float) -> Opinions:
+    features = ensemble.features(pictures, rows)
+    votes = softmax(ensemble.logits(features), axis=-1)
+    answers = np.array(ensemble.model.card.answers)[decide(votes.mean(axis=0), threshold)]
+    return Opinions(votes, np.hstack(list(features)), answers == UNKNOWN)
+
+
 def worth_asking(opinions: Opinions, count: int = QUESTIONS) -> list[Question]:
     """A few of each kind of unknown, then the snapshots that the members are least sure of, no two of them alike."""
     doubt = entr(opinions.votes.mean(axis=0)).sum(axis=1)
@@ -42,6 +53,8 @@ def worth_asking(opinions: Opinions, count: int = QUESTIONS) -> list[Question]:
 
 def _groups(rows: np.ndarray, directions: np.ndarray) -> list[np.ndarray]:
     """The largest first."""
+    from scipy.cluster import hierarchy  # It is slow to import, and classifying does not need it.
+
     if len(rows) < 2:
         return [rows] if len(rows) else []
     tree = hierarchy.linkage(directions[rows] + 1e-9, "average", "cosine")

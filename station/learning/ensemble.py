@@ -1,57 +1,89 @@
 """What the members say about snapshots."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-import torch
+from scipy.special import softmax
 
+from common.model_file import Model
 from common.parallel import in_threads
 from station.floor import Pictures
-from station.learning.network import Network, to_device
+from station.learning.graph import INPUT, Graph
+from station.learning.runtime import session
 
-BATCH = 64
+BATCH = 32
 SURE_OF_NONE = 0.95
+NARROWEST_IN_INT8 = 0.5  # A narrower member is quick anyway, and has too few channels to hide the rounding.
+Body = Callable[[np.ndarray], np.ndarray]  # all of a member but its last layer: images in, features out
 
 
-def member_logits(
-    members: Sequence[Network],
-    pictures: Pictures,
-    rows: np.ndarray,
-    passes: int = 0,
-    dropout: float = 0,
-    rng: np.random.Generator | None = None,
-) -> np.ndarray:
-    """(members, passes, rows, classes). With no `passes` there is one, without dropout."""
-    batches = _batches(rows)
-    seeds = rng.spawn(len(batches)) if passes and rng else [None] * len(batches)
+@dataclass(frozen=True)
+class Ensemble:
+    model: Model
+    bodies: Sequence[Body]
 
-    @torch.inference_mode()
-    def ask(index: int) -> np.ndarray:
-        images = to_device(pictures.images(batches[index]))
-        logits = []
-        for member in members:
-            features = member.features(images)
-            logits.append(torch.stack([member.head(features, dropout, seeds[index]) for _ in range(passes or 1)]))
-        return torch.stack(logits).cpu().numpy()
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        """On the processor, through ONNX Runtime."""
 
-    nothing = np.empty((len(members), passes or 1, 0, members[0].fc.out_features), np.float32)
-    return np.concatenate([nothing, *in_threads(ask, range(len(batches)))], axis=2)
+        def body(flat: np.ndarray) -> Body:
+            graph = Graph(int8=model.card.width >= NARROWEST_IN_INT8)
+            running = session(graph.model({graph.features(flat, model.card): model.card.features}))
+            return lambda images: running.run(None, {INPUT: images})[0]
+
+        return cls(model, in_threads(body, model.members))
+
+    def features(self, pictures: Pictures, rows: np.ndarray) -> np.ndarray:
+        """(members, rows, features)."""
+
+        def ask(batch: np.ndarray) -> np.ndarray:
+            images = pictures.images(batch)
+            return np.array([body(images) for body in self.bodies])
+
+        nothing = np.empty((len(self.bodies), 0, self.model.card.features), np.float32)
+        return np.concatenate([nothing, *in_threads(ask, _batches(rows))], axis=1)
+
+    def logits(self, features: np.ndarray) -> np.ndarray:
+        """(members, rows, answers)."""
+        return np.array([self._head(member, own) for member, own in enumerate(features)])
+
+    def passes(
+        self, pictures: Pictures, rows: np.ndarray, count: int, dropout: float, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Logits (members, passes, rows, answers) under dropout. With a `count` of 0 there is one pass, without."""
+        parts = []
+        for chunk in np.array_split(rows, len(rows) // (64 * BATCH) + 1):
+            features = self.features(pictures, chunk)
+            masks = (dropout_mask(features.shape, dropout if count else 0, rng) for _ in range(count or 1))
+            parts.append(np.stack([self.logits(features * mask) for mask in masks], axis=1))
+        return np.concatenate(parts, axis=2)
+
+    def probabilities(self, pictures: Pictures, rows: np.ndarray) -> np.ndarray:
+        """The mean softmax, (rows, answers). Where the first member is sure of `none`, the others rest."""
+
+        def ask(batch: np.ndarray) -> np.ndarray:
+            images = pictures.images(batch)
+            mean = self._softmax(0, images)
+            if (unsure := mean[:, 0] < SURE_OF_NONE).any():
+                others = (self._softmax(member, images[unsure]) for member in range(1, len(self.bodies)))
+                mean[unsure] = sum(others, mean[unsure]) / len(self.bodies)
+            return mean
+
+        nothing = np.empty((0, len(self.model.card.answers)), np.float32)
+        return np.concatenate([nothing, *in_threads(ask, _batches(rows))])
+
+    def _softmax(self, member: int, images: np.ndarray) -> np.ndarray:
+        return softmax(self._head(member, self.bodies[member](images)), axis=1)
+
+    def _head(self, member: int, features: np.ndarray) -> np.ndarray:
+        weight, bias = self.model.card.head(self.model.members[member])
+        return features @ weight.T + bias
 
 
-def probabilities(members: Sequence[Network], pictures: Pictures, rows: np.ndarray) -> np.ndarray:
-    """The ensemble's mean softmax, (rows, classes). Where the first member is sure of `none`, the others rest."""
-
-    @torch.inference_mode()
-    def ask(batch: np.ndarray) -> np.ndarray:
-        images = to_device(pictures.images(batch))
-        mean = members[0](images).softmax(dim=1)
-        unsure = mean[:, 0] < SURE_OF_NONE
-        if unsure.any():
-            images = images[unsure].contiguous(memory_format=torch.channels_last)
-            mean[unsure] = sum((member(images).softmax(dim=1) for member in members[1:]), mean[unsure]) / len(members)
-        return mean.cpu().numpy()
-
-    return np.concatenate([np.empty((0, members[0].fc.out_features), np.float32), *in_threads(ask, _batches(rows))])
+def dropout_mask(shape: tuple[int, ...], dropout: float, rng: np.random.Generator) -> np.ndarray:
+    return (rng.random(shape) >= dropout) / np.float32(1 - dropout) if dropout else np.ones(1, np.float32)
 
 
 def _batches(rows: np.ndarray) -> list[np.ndarray]:

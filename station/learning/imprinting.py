@@ -17,7 +17,7 @@ def imprint(member: Network, batch: Batch, outputs: np.ndarray) -> None:
 
     A round's few steps would leave a new output silent for many rounds.
     """
-    head, rows = member.fc, to_device(outputs)
+    head, rows = member.fc, to_device(outputs[: len(member.card.classes)])
     with torch.no_grad():
         features = member.features(to_device(batch.images))
     centre = features.mean(dim=0)
@@ -28,7 +28,8 @@ def imprint(member: Network, batch: Batch, outputs: np.ndarray) -> None:
     optimizer = torch.optim.Adam([weight, bias], IMPRINT_RATE)
     for _ in range(IMPRINT_STEPS):
         optimizer.zero_grad()
-        (loss(inputs @ weight.T + bias, allowed, negative).mean() + IMPRINT_DECAY * weight.square().sum()).backward()
+        logits = member.with_unknown(inputs @ weight.T + bias)
+        (loss(logits, allowed, negative).mean() + IMPRINT_DECAY * weight.square().sum()).backward()
         for tensor in (weight, bias):
             assert tensor.grad is not None
             tensor.grad[~rows] = 0

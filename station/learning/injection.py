@@ -6,12 +6,14 @@ The jammers here are textbook waveforms. Real devices are left for the labels an
 import numpy as np
 from scipy import fft, ndimage
 
-from common.classes import NONE
+from common.classes import NONE, UNKNOWN
 from common.seeds import log_uniform
-from common.signals import at_power, from_db, oscillator, phasor, power, white_noise
+from common.signals import at_power, band_noise, from_db, oscillator, phasor, power
+from station.learning.oddities import oddity
 from station.spectrogram import frame_power
 
 JNR_DB = (-13, -7, 35)  # lowest, commonest, highest
+ODD_JNR_DB = (-2, 6, 35)  # A fainter jammer could not show that it is odd.
 WANDER_GRAINS = (0.02, 0.5)
 FADING_GRAINS = (0.05, 3)  # the strength of a slow change, in units of the background's own speckle
 NOMINAL_RATE_HZ = 62.5e6  # A spectrogram's columns may be any time apart, so its jammers are drawn as if at this rate.
@@ -34,7 +36,7 @@ def inject(
     added = bursts(count, rng) if harmless and rng.random() < 0.8 else np.zeros(count, np.complex64)
     if label != NONE:
         jammer = ideal_jammer(label, count, rate_hz if is_iq and rate_hz else NOMINAL_RATE_HZ, rng)
-        added += at_power(jammer, from_db(rng.triangular(*JNR_DB)))
+        added += at_power(jammer, from_db(rng.triangular(*(ODD_JNR_DB if label == UNKNOWN else JNR_DB))))
     gain = gain_steps(background.shape[-1], rng) if harmless and rng.random() < 0.4 else np.float32(1)
 
     passband = _passband(floor_db)
@@ -97,10 +99,14 @@ def ideal_jammer(label: str, count: int, rate_hz: float, rng: np.random.Generato
         case "multitone":
             return phasor(np.outer(rng.uniform(-0.42, 0.42, int(log_uniform(rng, 1, 10))), n)).sum(axis=0)
         case "pulsed":
-            carrier = phasor(centre * n) if rng.random() < 0.6 else _band(count, centre, rng.uniform(0.2, 1.5), rng)
+            carrier = (
+                phasor(centre * n) if rng.random() < 0.6 else band_noise(count, centre, rng.uniform(0.2, 1.5), rng)
+            )
             return carrier * (cycles(10e-6, 250e-6) % 1 < rng.uniform(0.08, 0.55))
         case "noise":
-            return _band(count, centre, rng.uniform(0.08, 0.65), rng)
+            return band_noise(count, centre, rng.uniform(0.08, 0.65), rng)
+        case "unknown":
+            return oddity(cycles(8e-6, 200e-6), rng)
     raise ValueError(f"no ideal jammer of class {label}")
 
 
@@ -113,7 +119,7 @@ def bursts(count: int, rng: np.random.Generator) -> np.ndarray:
     for _ in range(rng.integers(1, most + 1)):
         length = max(int(count * log_uniform(rng, shortest, longest)), min(8, count))
         start = rng.integers(count - length + 1)
-        burst = _band(fft.next_fast_len(length), rng.uniform(-0.4, 0.4), log_uniform(rng, 0.04, 2), rng)[:length]
+        burst = band_noise(fft.next_fast_len(length), rng.uniform(-0.4, 0.4), log_uniform(rng, 0.04, 2), rng)[:length]
         added[start : start + length] += at_power(burst, from_db(loudest_db - rng.uniform(0, 20)))
     return added
 
@@ -124,7 +130,3 @@ def gain_steps(count: int, rng: np.random.Generator) -> np.ndarray:
     for start in rng.integers(count, size=rng.integers(1, 4)):
         gain[start:] *= from_db(rng.uniform(-5, 5))
     return gain
-
-
-def _band(count: int, centre: float, width: float, rng: np.random.Generator) -> np.ndarray:
-    return fft.ifft(white_noise(count, rng) * (np.abs(fft.fftfreq(count) - centre) < width / 2), norm="ortho")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from station.floor import Pictures
 
 SHIFT = ROWS // 8
 STRETCH = 0.25  # in nepers
+ROWS_AT_ONCE = 64  # Pictures are made for several batches in one go.
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Examples:
     allowed: np.ndarray  # (n, classes)
     weight: int = 1  # how much more often than others these are drawn for a balanced batch
     negative: bool = False  # The classes not allowed were ruled out by the vote, and nothing more is known.
+    odd: bool = False  # These fill their own share of every batch.
 
 
 @dataclass(frozen=True)
@@ -49,20 +52,28 @@ def batches(lesson: Sequence[Examples], training: Training, rng: np.random.Gener
     allowed = np.concatenate([examples.allowed for examples in lesson])
     negative = np.array([examples.negative for examples in lesson])[source]
     weight = np.array([examples.weight for examples in lesson], float)[source]
+    is_odd = np.array([examples.odd for examples in lesson])[source]
+    odd, usual = np.flatnonzero(is_odd), np.flatnonzero(~is_odd)
+    odd_count = round(training.batch * training.odd_share) if len(odd) else 0
 
     if training.balanced:
-        draws = _balanced(allowed[:, 0], weight, training.batch, rng)
+        draws = _balanced(allowed[usual, 0], weight[usual], training.batch - odd_count, rng)
     else:
-        draws = _shuffled(len(rows), training.batch, rng)
-    for chosen in draws:
+        draws = _shuffled(len(usual), training.batch - odd_count, rng)
+    draws = (np.append(usual[draw], rng.choice(odd, odd_count)) for draw in draws)
+    while True:
+        drawn = list(islice(draws, max(ROWS_AT_ONCE // training.batch, 1)))
+        chosen = np.concatenate(drawn)
         images = np.empty((len(chosen), *SHAPE), np.float32)
         for index in np.unique(source[chosen]):
             here = source[chosen] == index
             blind = rng.random(here.sum()) < training.blind_share
             images[here] = lesson[index].pictures.images(rows[chosen[here]], blind)
-        kind = negative[chosen]
-        share = 1 / np.bincount(kind).astype(np.float32)[kind.astype(int)]  # Each kind of loss is a mean of its own.
-        yield Batch(augment(images, rng) if training.augment else images, allowed[chosen], share, kind)
+        ends = np.cumsum([len(draw) for draw in drawn])
+        for draw, own in zip(drawn, np.split(augment(images, rng) if training.augment else images, ends), strict=False):
+            kind = negative[draw]
+            share = 1 / np.bincount(kind).astype(np.float32)[kind.astype(int)]  # Each kind of loss has its own mean.
+            yield Batch(own, allowed[draw], share, kind)
 
 
 def _shuffled(total: int, batch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -74,7 +85,8 @@ def _shuffled(total: int, batch: int, rng: np.random.Generator) -> Iterator[np.n
 def _balanced(clean: np.ndarray, weight: np.ndarray, batch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     sides = [rows for rows in (np.flatnonzero(clean), np.flatnonzero(~clean)) if len(rows)]
     while True:
-        yield np.concatenate([rng.choice(s, batch // len(sides), p=weight[s] / weight[s].sum()) for s in sides])
+        counts = zip(sides, rng.permutation([(batch + side) // len(sides) for side in range(len(sides))]), strict=True)
+        yield np.concatenate([rng.choice(rows, count, p=weight[rows] / weight[rows].sum()) for rows, count in counts])
 
 
 def augment(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -8,16 +8,19 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.models.resnet import BasicBlock, ResNet
 
+from common.model_file import ModelCard
+
 SMALL_MAP = 8  # cells
 VECTOR_LANES = 16
+FIRST_OPENING = 0.3
 
 
 class Network(ResNet):
     """ResNet18 with every channel count scaled by `width`. At 1.0 its state dict is torchvision's."""
 
-    def __init__(self, classes: int, width: float) -> None:
+    def __init__(self, card: ModelCard) -> None:
         super().__init__(BasicBlock, [1, 1, 1, 1])  # The layers are built again below, at the right width.
-        self.inplanes = stem = round(64 * width)
+        self.inplanes = stem = round(64 * card.width)
         self.conv1 = nn.Conv2d(3, stem, kernel_size=7, stride=2, padding=3, bias=False)
         self.bn1 = nn.BatchNorm2d(stem)
         for stage in range(4):
@@ -27,18 +30,24 @@ class Network(ResNet):
                 block.conv1, block.conv2 = SmallMapConv.like(block.conv1), SmallMapConv.like(block.conv2)
             if stage and (channels := stem << (stage - 1)) < VECTOR_LANES:
                 layer[0].downsample[0] = NarrowShortcut(channels, 2 * channels, kernel_size=1, bias=False)
-        self.fc = nn.Linear(self.inplanes, classes)
+        self.fc = nn.Linear(self.inplanes, len(card.classes))
+        self.card = card
 
     def features(self, images: Tensor) -> Tensor:
-        with torch.autocast(images.device.type, torch.bfloat16, enabled=has_bfloat16()):
+        with torch.autocast(images.device.type, torch.bfloat16, enabled=has_bfloat16(), cache_enabled=False):
             maps = self.maxpool(self.relu(self.bn1(self.conv1(images))))
             maps = self.layer4(self.layer3(self.layer2(self.layer1(maps))))
         return maps.float().mean(dim=(2, 3))
 
-    def head(self, features: Tensor, dropout: float = 0, rng: np.random.Generator | None = None) -> Tensor:
-        if dropout and rng:
-            features = features * to_device(rng.random(features.shape) >= dropout) / (1 - dropout)
-        return self.fc(features)
+    def head(self, features: Tensor) -> Tensor:
+        return self.with_unknown(self.fc(features))
+
+    def with_unknown(self, logits: Tensor) -> Tensor:
+        return functional.pad(logits, (0, int(self.card.open_set)))
+
+    @torch.inference_mode()
+    def body(self, images: np.ndarray) -> np.ndarray:
+        return self.features(to_device(images)).cpu().numpy()
 
     def forward(self, images: Tensor) -> Tensor:
         return self.head(self.features(images))
@@ -93,21 +102,21 @@ def to_device(array: np.ndarray) -> Tensor:
     return tensor.contiguous(memory_format=torch.channels_last) if tensor.ndim == 4 else tensor
 
 
-def new_network(classes: int, width: float, rng: np.random.Generator) -> Network:
-    """He-initialised, with every residual branch closed, so that training starts from a shallow network."""
-    network = _empty(classes, width)
-    for name, tensor in _weights(network).items():
+def new_network(card: ModelCard, rng: np.random.Generator) -> Network:
+    """He-initialised, with every residual branch nearly closed, so that training starts from a shallow network."""
+    network = blank_network(card)
+    for name, tensor in floats(network).items():
         if tensor.ndim > 1:
             deviation = (2 / tensor[0].numel()) ** 0.5 if tensor.ndim == 4 else 0.01
             tensor.copy_(torch.from_numpy(rng.standard_normal(tensor.shape, np.float32) * deviation))
         else:
-            tensor.fill_(name.endswith(("weight", "running_var")) and not name.endswith("bn2.weight"))
+            tensor.fill_(FIRST_OPENING if name.endswith("bn2.weight") else name.endswith(("weight", "running_var")))
     return network
 
 
-def from_flat(flat: np.ndarray, classes: int, width: float) -> Network:
-    network, start = _empty(classes, width), 0
-    for tensor in _weights(network).values():
+def from_flat(flat: np.ndarray, card: ModelCard) -> Network:
+    network, start = blank_network(card), 0
+    for tensor in floats(network).values():
         tensor.copy_(torch.tensor(flat[start : start + tensor.numel()]).view(tensor.shape))
         start += tensor.numel()
     return network
@@ -115,14 +124,14 @@ def from_flat(flat: np.ndarray, classes: int, width: float) -> Network:
 
 def to_flat(network: Network) -> np.ndarray:
     """Every float of the state dict, in its order. The last layer's weights and biases come last."""
-    return torch.cat([tensor.flatten() for tensor in _weights(network).values()]).cpu().numpy()
+    return torch.cat([tensor.flatten() for tensor in floats(network).values()]).cpu().numpy()
 
 
-def _weights(network: Network) -> dict[str, Tensor]:
+def floats(network: Network) -> dict[str, Tensor]:
     return {name: tensor for name, tensor in network.state_dict().items() if tensor.is_floating_point()}
 
 
-def _empty(classes: int, width: float) -> Network:
+def blank_network(card: ModelCard) -> Network:
     with torch.device("meta"):
-        network = Network(classes, width)
+        network = Network(card)
     return network.to(memory_format=torch.channels_last).to_empty(device=device()).eval()

@@ -8,10 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from common.method import Training
+from station.learning.ensemble import dropout_mask
 from station.learning.lesson import Batch
-from station.learning.network import Network, to_device
+from station.learning.muon import Muon
+from station.learning.network import Network, device, to_device
+from station.learning.replay import replayed
 
 MOMENTUM = 0.9
+MUON_GAIN = 6  # A convolution turns by this many times the learning rate, in radians.
 WARM_UP = 0.2  # share of the steps
 
 
@@ -32,14 +36,25 @@ def fit(
     network.train().requires_grad_()
     for stage in training.frozen:
         getattr(network, stage).eval().requires_grad_(False)
-    optimizer = _optimizer([p for p in network.parameters() if p.requires_grad], training)
-    for step, batch in enumerate(islice(batches, steps)):
-        optimizer.param_groups[0]["lr"] = learning_rate(training, step, steps)
-        logits = network.head(network.features(to_device(batch.images)), training.dropout, rng)
-        (loss(logits, to_device(batch.allowed), to_device(batch.negative)) @ to_device(batch.weight)).backward()
+    rate = torch.zeros((), device=device())
+    free = {name: tensor for name, tensor in network.named_parameters() if tensor.requires_grad}
+    # The last stage holds three quarters of the weights: making its steps orthogonal costs more than it gains.
+    turned = [n for n in free if training.optimizer == "muon" and free[n].ndim == 4 and not n.startswith("layer4")]
+    muon = Muon([free.pop(name) for name in turned])
+    optimizer = _optimizer(list(free.values()), rate, training)
+
+    def descend(images: Tensor, allowed: Tensor, negative: Tensor, weight: Tensor, kept: Tensor) -> None:
+        (loss(network.head(network.features(images) * kept), allowed, negative) @ weight).backward()
+        muon.step(rate * MUON_GAIN)
         optimizer.step()
         optimizer.zero_grad()
-        stepped()
+
+    with replayed(descend, device()) as take_step:
+        for step, batch in enumerate(islice(batches, steps)):
+            rate.fill_(learning_rate(training, step, steps))
+            kept = dropout_mask((len(batch.images), network.card.features), training.dropout, rng)
+            take_step(*map(to_device, (batch.images, batch.allowed, batch.negative, batch.weight, kept)))
+            stepped()
     network.eval()
 
 
@@ -55,14 +70,14 @@ def loss(logits: Tensor, allowed: Tensor, negative: Tensor) -> Tensor:
 
 
 def learning_rate(training: Training, step: int, steps: int) -> float:
-    """One triangular cycle for AdamW. For SGD, the paper's tenfold drops after 60 and 80 % of the steps."""
+    """One triangular cycle. For SGD, the paper's tenfold drops after 60 and 80 % of the steps."""
     if training.optimizer == "sgd":
         return training.learning_rate * 0.1 ** ((step >= 0.6 * steps) + (step >= 0.8 * steps))
     progress = (step + 0.5) / steps
     return training.learning_rate * min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
 
 
-def _optimizer(parameters: list[nn.Parameter], training: Training) -> torch.optim.Optimizer:
+def _optimizer(parameters: list[nn.Parameter], rate: Tensor, training: Training) -> torch.optim.Optimizer:
     if training.optimizer == "sgd":
-        return torch.optim.SGD(parameters, momentum=MOMENTUM, weight_decay=training.weight_decay, fused=True)
-    return torch.optim.AdamW(parameters, weight_decay=training.weight_decay, fused=True)
+        return torch.optim.SGD(parameters, rate, momentum=MOMENTUM, weight_decay=training.weight_decay, fused=True)
+    return torch.optim.AdamW(parameters, rate, weight_decay=training.weight_decay, fused=True, capturable=rate.is_cuda)

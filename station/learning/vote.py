@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from common.classes import CLASSES, INTERFERENCE
+from common.classes import INTERFERENCE, UNKNOWN, is_new
 from common.method import Vote
 
 NEGATIVE_TEMPERATURE = 2
@@ -39,11 +39,12 @@ def vote(logits: np.ndarray, rule: Vote, classes: Sequence[str], vouched: Collec
     else:
         accepted = unanimous & (confidence >= rule.gamma)
     if rule.guarded:
-        accepted = _guarded(accepted, mean, np.isin(classes, list(vouched)), round_)
+        accepted = _guarded(accepted, mean, classes, vouched, round_)
     labels = np.where(accepted, np.array(classes)[label], "")
+    labels[labels == UNKNOWN] = ""
     if INTERFERENCE in vouched:  # Where no label gives the type, the members need not agree on one either.
         jammed = (choices != 0).all(axis=0) & (1 - mean[:, 0] >= rule.gamma)
-        labels = np.where(jammed & ~accepted, INTERFERENCE, labels)
+        labels = np.where(jammed & (labels == ""), INTERFERENCE, labels)
 
     ruled_out = np.zeros_like(mean, bool)
     if rule.negative:
@@ -53,15 +54,17 @@ def vote(logits: np.ndarray, rule: Vote, classes: Sequence[str], vouched: Collec
     return Verdict(labels, ruled_out, float((~unanimous).sum() / max(len(label), 1)))
 
 
-def _guarded(accepted: np.ndarray, mean: np.ndarray, vouched: np.ndarray, round_: int) -> np.ndarray:
+def _guarded(
+    accepted: np.ndarray, mean: np.ndarray, classes: Sequence[str], vouched: Collection[str], round_: int
+) -> np.ndarray:
     """A built-in jammer class needs a true label at this station, and must leave no room for a new class.
 
     A new class needs neither, and less confidence. Otherwise its nearest old neighbour would win every vote.
     """
-    label, new = mean.argmax(axis=1), mean[:, len(CLASSES) :]
-    no_new_class = (new.sum(axis=1) < NEW_RULED_OUT) & (round_ > QUIET_ROUNDS or not new.size)
-    old = accepted & ((label == 0) | (vouched[label] & no_new_class))
-    return np.where(label < len(CLASSES), old, mean.max(axis=1) >= NEW_GAMMA)
+    label, new = mean.argmax(axis=1), np.array([is_new(name) for name in classes])
+    no_new_class = (mean[:, new].sum(axis=1) < NEW_RULED_OUT) & (round_ > QUIET_ROUNDS or not new.any())
+    old = accepted & ((label == 0) | (np.isin(classes, list(vouched))[label] & no_new_class))
+    return np.where(new[label], mean.max(axis=1) >= NEW_GAMMA, old)
 
 
 def _capped(accepted: np.ndarray, label: np.ndarray, uncertainty: np.ndarray) -> np.ndarray:

@@ -18,20 +18,31 @@ def test_a_model_comes_back_whole_and_in_order(tmp_path):
     np.testing.assert_array_equal(model.members, MODEL.members)
 
 
+def test_a_version_1_model_opens_whole_and_never_answers_unknown(tmp_path):
+    card = (
+        '{"classes":["none","chirp","hopper","modulated","multitone","pulsed","noise"],"width":0.0625,"input":"iq",'
+        '"front_end":{"version":1,"fft_lengths":[16,64,512],"rows":64,"columns":32},"round":6}'
+    )
+    save_file({"member.0": MODEL.members[0]}, tmp_path / "old.safetensors", {"format_version": "1", "card": card})
+    model = load_model(tmp_path / "old.safetensors")
+    assert (model.card.answers, model.card.round) == (CLASSES, 6)
+    np.testing.assert_array_equal(model.members, MODEL.members[:1])
+
+
 def test_a_cut_file_and_a_newer_format_are_named(tmp_path):
     path = tmp_path / "model.safetensors"
     save_model(MODEL, path)
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(InputError, match="damaged"):
         load_model(path)
-    save_file({}, path, {"format_version": "2"})
+    save_file({}, path, {"format_version": "3"})
     with pytest.raises(InputError, match="newer jamwatch"):
         load_model(path)
 
 
 def test_a_new_class_leaves_the_old_outputs_alone():
     grown = MODEL.with_classes(("none", "spoofer"))
-    old, new = from_flat(MODEL.members[0], 7, CARD.width).fc, from_flat(grown.members[0], 8, CARD.width).fc
+    old, new = from_flat(MODEL.members[0], CARD).fc, from_flat(grown.members[0], grown.card).fc
     assert grown.card.classes == (*CLASSES, "spoofer")
     assert new.weight[:7].equal(old.weight)
     assert new.bias[:7].equal(old.bias)

@@ -8,15 +8,25 @@ import torchvision
 from common.classes import CLASSES
 from common.front_end import SHAPE
 from common.method import METHODS, Training
-from common.model_file import ModelCard
+from common.model_file import Model, ModelCard
 from station.floor import Floor, Pictures
 from station.learning import network as networks
-from station.learning.ensemble import member_logits, probabilities
+from station.learning.ensemble import Ensemble
 from station.learning.lesson import Examples, allowed_classes, batches
-from station.learning.network import from_flat, new_network, to_flat
+from station.learning.muon import Muon, orthogonal
+from station.learning.network import from_flat, new_network, to_device, to_flat
 from station.learning.training import fit, learning_rate, loss, step_count
+from station.learning.widening import widened
 
 PAPER = Training(**METHODS["paper"]["training"])
+
+
+def card(width):
+    return ModelCard(classes=CLASSES, width=width, input="iq", open_set=False)
+
+
+def ensemble(member):
+    return Ensemble.of(Model(member.card, [to_flat(member)]))
 
 
 @pytest.fixture
@@ -36,7 +46,7 @@ def examples(rng):
 def test_a_full_width_member_is_torchvisions_resnet18(rng, monkeypatch):
     monkeypatch.setattr(networks, "has_bfloat16", lambda: False)
     theirs = torchvision.models.resnet18(num_classes=7).eval()
-    ours = new_network(7, 1.0, rng).cpu()
+    ours = new_network(card(1.0), rng).cpu()
     ours.load_state_dict(theirs.state_dict())
     images = torch.randn(4, *SHAPE)
     torch.testing.assert_close(ours(images), theirs(images), atol=1e-4, rtol=1e-4)
@@ -44,8 +54,8 @@ def test_a_full_width_member_is_torchvisions_resnet18(rng, monkeypatch):
 
 @pytest.mark.parametrize("width", [1 / 16, 0.3, 1])
 def test_the_flat_array_holds_the_whole_member(width, rng):
-    flat = rng.random(ModelCard(classes=CLASSES, width=width, input="iq").size, np.float32)
-    np.testing.assert_array_equal(to_flat(from_flat(flat, 7, width)), flat)
+    flat = rng.random(card(width).size, np.float32)
+    np.testing.assert_array_equal(to_flat(from_flat(flat, card(width))), flat)
 
 
 def test_losses_by_hand():
@@ -68,18 +78,49 @@ def test_balanced_batches_are_half_clean_and_epochs_show_everything_once(example
 
 
 def test_a_member_learns_and_frozen_stages_stay(examples, rng):
-    member, training = new_network(7, 0.125, rng), Training(learning_rate=0.01, blind_share=0)
+    member, training = new_network(card(0.125), rng), Training(learning_rate=0.01, blind_share=0)
     frozen = {name: tensor.clone() for name, tensor in member.layer4.state_dict().items() if tensor.ndim}
     fit(member, batches([examples], training, rng), 40, training, rng)
-    answers = probabilities([member], examples.pictures, examples.rows)
+    answers = ensemble(member).probabilities(examples.pictures, examples.rows)
     np.testing.assert_array_equal(answers.argmax(axis=1), examples.allowed.argmax(axis=1))
     assert all(torch.equal(tensor, member.layer4.state_dict()[name]) for name, tensor in frozen.items())
 
 
+@pytest.mark.parametrize("width", [0.125, 0.3, 0.5])
+def test_a_widened_member_answers_the_same_with_weights_that_differ(width, examples, rng, monkeypatch):
+    monkeypatch.setattr(networks, "has_bfloat16", lambda: False)
+    narrow, training = new_network(card(0.125), rng), Training(frozen=())
+    fit(narrow, batches([examples], training, rng), 3, training, rng)
+    wide, images = widened(narrow, card(width), rng), to_device(examples.pictures.images(examples.rows[-12:]))
+    torch.testing.assert_close(wide(images), narrow(images), atol=2e-3, rtol=2e-3)
+    assert len(wide.fc.weight[0].unique()) == wide.card.features
+
+
+def test_muon_evens_out_singular_values_and_keeps_a_kernels_norm():
+    values = torch.linalg.svdvals(orthogonal(torch.eye(3, 8) * torch.tensor([[1], [0.3], [0.1]])))
+    assert values.max() / values.min() < 2
+    kernel = torch.ones(4, 2, 3, 3).contiguous(memory_format=torch.channels_last)
+    kernel.grad = torch.arange(72.0).view(4, 2, 3, 3).sin().contiguous(memory_format=torch.channels_last)
+    slope = kernel.grad.clone()
+    Muon([kernel]).step(torch.tensor(0.1))
+    assert kernel.norm() == pytest.approx(72**0.5)
+    assert ((kernel - 1) * slope).sum() < 0
+
+
+@pytest.mark.parametrize(("width", "tolerance"), [(0.125, 1e-4), (0.5, 0.05)])
+def test_onnx_runtime_agrees_with_torch_in_floats_and_in_8_bits(width, tolerance, examples, rng, monkeypatch):
+    monkeypatch.setattr(networks, "has_bfloat16", lambda: False)
+    member, training = new_network(card(width), rng), Training(frozen=(), batch=8)
+    fit(member, batches([examples], training, rng), 25, training, rng)
+    ours = ensemble(member).features(examples.pictures, examples.rows)[0]
+    theirs = member.body(examples.pictures.images(examples.rows))
+    assert np.linalg.norm(ours - theirs) < tolerance * np.linalg.norm(theirs)
+
+
 def test_dropout_passes_differ_and_repeat_with_the_seed(examples, rng):
-    member = new_network(7, 0.125, rng)
+    member = new_network(card(0.125), rng)
     first, again = (
-        member_logits([member], examples.pictures, examples.rows, 5, 0.3, np.random.default_rng(1)) for _ in "12"
+        ensemble(member).passes(examples.pictures, examples.rows, 5, 0.3, np.random.default_rng(1)) for _ in "12"
     )
     assert first.shape == (1, 5, 100, 7)
     assert first.std(axis=1).min() > 0

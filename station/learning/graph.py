@@ -1,0 +1,120 @@
+"""A member as ONNX operators, read straight from its flat array, so that using a model needs no torch.
+
+BatchNorm is folded into the convolutions. In 8 bits, its scale and shift also tell how large each map can get.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+
+from common.front_end import COLUMNS, SHAPE
+from common.model_file import ModelCard
+
+INPUT = "pictures"
+OPSET, IR_VERSION = 18, 9
+BATCH_NORM_EPSILON = 1e-5
+HIGHEST_WEIGHT = 63  # Seven bits: without VNNI, the sum of two products with eight would overflow.
+DEVIATIONS = 12  # of a BatchNorm's output that 8 bits make room for
+PICTURE_RANGE = (-3.0, 6.0)
+
+
+class Map(NamedTuple):
+    name: str
+    channels: int
+    columns: int
+    reach: float  # the largest magnitude expected
+
+
+@dataclass
+class Graph:
+    int8: bool = False
+    nodes: list[NodeProto] = field(default_factory=list)
+    constants: list[TensorProto] = field(default_factory=list)
+
+    def add(self, operator: str, *inputs: str | np.ndarray, name: str = "", **attributes: Any) -> str:
+        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
+        self.nodes.append(helper.make_node(operator, names, [name or f"value{len(self.nodes)}"], **attributes))
+        return self.nodes[-1].output[0]
+
+    def features(self, flat: np.ndarray, card: ModelCard) -> str:
+        """Add a member up to its last layer, and return the name of what comes out."""
+        weights, stem = _Weights(flat), card.features // 8
+        maps = Map(self._rounded(INPUT, *PICTURE_RANGE), SHAPE[0], COLUMNS, 0)
+        maps = self._convolved(maps, weights, stem, size=7, stride=2, relu=True)
+        pooled = self.add("MaxPool", maps.name, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+        maps = maps._replace(name=self._rounded(pooled, 0, maps.reach), columns=maps.columns // 2)
+        for stage in range(4):
+            maps = self._block(maps, weights, stem << stage, stride=2 if stage else 1)
+            maps = self._block(maps, weights, stem << stage, stride=1)
+        return self.add("ReduceMean", maps.name, np.array([2, 3]), keepdims=0)
+
+    def model(self, outputs: dict[str, int]) -> ModelProto:
+        """`outputs` names the values to be given, each (snapshots, so many)."""
+
+        def declared(name: str, *shape: int) -> Any:
+            return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["snapshots", *shape])
+
+        ends = [declared(INPUT, *SHAPE)], [declared(name, size) for name, size in outputs.items()]
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "jamwatch", *ends),
+            producer_name="jamwatch",
+            ir_version=IR_VERSION,
+            opset_imports=[helper.make_opsetid("", OPSET)],
+        )
+        model.graph.initializer.extend(self.constants)
+        return model
+
+    def _block(self, maps: Map, weights: "_Weights", channels: int, stride: int) -> Map:
+        branch = self._convolved(maps, weights, channels, 3, stride, relu=True)
+        branch = self._convolved(branch, weights, channels, 3, 1)
+        shortcut = self._convolved(maps, weights, channels, 1, stride) if stride > 1 else maps
+        reach = float(np.hypot(branch.reach, shortcut.reach))
+        total = self.add("Relu", self.add("Add", branch.name, shortcut.name))
+        return branch._replace(name=self._rounded(total, 0, reach), reach=reach)
+
+    def _convolved(
+        self, maps: Map, weights: "_Weights", channels: int, size: int, stride: int, relu: bool = False
+    ) -> Map:
+        kernel = weights.take(channels, maps.channels, size, size)
+        scale, shift, mean, variance = weights.take(4, channels)
+        columns, pads = -(-maps.columns // stride), [size // 2] * 4
+        if columns == 1:  # The other taps would meet only padding.
+            kernel, pads[1::2] = kernel[..., size // 2 : size // 2 + maps.columns], (0, 0)
+        gain = scale / np.sqrt(variance + BATCH_NORM_EPSILON)
+        kernel, bias = kernel * gain[:, None, None, None], shift - mean * gain
+        name = self.add("Conv", maps.name, self._kernel(kernel), bias, strides=[stride] * 2, pads=pads)
+        reach = float(np.max(np.abs(shift) + DEVIATIONS * np.abs(scale))) + 1e-6
+        name = self._rounded(self.add("Relu", name), 0, reach) if relu else self._rounded(name, -reach, reach)
+        return Map(name, channels, columns, reach)
+
+    def _kernel(self, kernel: np.ndarray) -> str | np.ndarray:
+        if not self.int8:
+            return kernel
+        step = np.abs(kernel).max(axis=(1, 2, 3)) / HIGHEST_WEIGHT + np.float32(1e-7)
+        levels = np.rint(kernel / step[:, None, None, None]).astype(np.int8)
+        return self.add("DequantizeLinear", levels, step, np.zeros(len(step), np.int8), axis=0)
+
+    def _rounded(self, name: str, lowest: float, highest: float) -> str:
+        """ONNX Runtime computes in integers whatever lies between two such roundings."""
+        if not self.int8:
+            return name
+        step = (highest - lowest) / 255
+        grid = np.array(step, np.float32), np.array(round(-lowest / step), np.uint8)
+        return self.add("DequantizeLinear", self.add("QuantizeLinear", name, *grid), *grid)
+
+    def _constant(self, array: np.ndarray) -> str:
+        self.constants.append(numpy_helper.from_array(array, f"constant{len(self.constants)}"))
+        return self.constants[-1].name
+
+
+@dataclass
+class _Weights:
+    """A member's flat array, handed out in the order of ResNet18's state dict."""
+
+    rest: np.ndarray
+
+    def take(self, *shape: int) -> np.ndarray:
+        taken, self.rest = np.split(self.rest, [np.prod(shape)])
+        return taken.reshape(shape)
