@@ -103,12 +103,12 @@ def _provide_samples(recording: IqRecording, path: Path) -> None:
     first = recording.captures[0]
     datatype = first.stream.datatype
     plain = portable_format(datatype) == datatype.name and not datatype.q_first and not first.planar
-    with replacing(path) as scratch:
-        if plain and recording.data_path.stat().st_size == recording.samples * datatype.sample_bytes:
-            scratch.symlink_to(recording.data_path.resolve())
-            return
-        with scratch.open("wb") as file:
-            for number, capture in enumerate(recording.captures):
-                for done in range(0, capture.samples, MAX_SNAPSHOT_SAMPLES):
-                    count = min(MAX_SNAPSHOT_SAMPLES, capture.samples - done)
-                    file.write(portable(recording.stored(number, done, count), datatype))
+    path.unlink(missing_ok=True)  # An earlier link must never be written through.
+    if plain and recording.data_path.stat().st_size == recording.samples * datatype.sample_bytes:
+        path.symlink_to(recording.data_path.resolve())
+        return
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        for number, capture in enumerate(recording.captures):
+            for done in range(0, capture.samples, MAX_SNAPSHOT_SAMPLES):
+                count = min(MAX_SNAPSHOT_SAMPLES, capture.samples - done)
+                file.write(portable(recording.stored(number, done, count), datatype))

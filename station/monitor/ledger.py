@@ -128,9 +128,11 @@ class Ledger:
         """Each event once: when it has ended, or when nothing has been added to it for `quiet_s`."""
         due = "SELECT * FROM events WHERE NOT announced AND (NOT ongoing OR logged_s <= ?) ORDER BY id"
         for row in self.db.execute(due, [time.time() - quiet_s]).fetchall():
-            yield Event(**row)
-            with self.db:
-                self.db.execute("UPDATE events SET announced = 1 WHERE id = ?", [row["id"]])
+            try:
+                yield Event(**row)
+            finally:
+                with self.db:
+                    self.db.execute("UPDATE events SET announced = 1 WHERE id = ?", [row["id"]])
 
     def events(self) -> Iterator[Event]:
         return (Event(**row) for row in self.db.execute("SELECT * FROM events ORDER BY id"))

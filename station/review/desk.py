@@ -152,7 +152,7 @@ class Desk:
 
     def _card(self, candidate: Candidate, group: int | None) -> Json:
         self.shown[candidate.id] = candidate
-        opinion, classes = self.opinions[candidate.id], self.detector.classifier.card.classes
+        opinion, answers = self.opinions[candidate.id], self.detector.classifier.card.answers
         band_hz = None
         with suppress(InputError):
             band_hz = self.pool.clip(candidate).band_hz
@@ -165,8 +165,8 @@ class Desk:
             "band_hz": band_hz,
             "event": candidate.event,
             "group": group,
-            "answer": UNKNOWN if opinion.unknown else classes[opinion.votes.mean(axis=0).argmax()],
-            "votes": list(zip(classes, opinion.votes.T.astype(float).round(3).tolist(), strict=True)),
+            "answer": UNKNOWN if opinion.unknown else answers[opinion.votes.mean(axis=0).argmax()],
+            "votes": list(zip(answers, opinion.votes.T.astype(float).round(3).tolist(), strict=True)),
             "label": self._said(candidate),
         }
 
