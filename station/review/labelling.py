@@ -8,6 +8,7 @@ import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from stat import S_IMODE
 from tempfile import TemporaryDirectory
 
 from common.errors import InputError
@@ -132,7 +133,8 @@ def _write(path: Path, text: str | None) -> None:
         return
     if path.exists() and not os.access(path, os.W_OK):
         raise InputError(f"{path} is read-only: allow writing to it")
-    with replacing(path) as scratch:
+    mode = S_IMODE(path.stat().st_mode) if path.exists() else None
+    with replacing(path, mode or 0o666) as scratch:
         scratch.write_bytes(text.encode())
-        if path.exists():
-            shutil.copymode(path, scratch)
+    if mode:
+        path.chmod(mode)  # in full, whatever the umask

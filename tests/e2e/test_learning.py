@@ -1,45 +1,190 @@
-"""One small seeded run that must really learn."""
+"""One small seeded federation that must really learn, and the operator's day around it.
 
+A new jammer drives past station A and shows as unknown. Five snapshots are labelled in the page, the federation runs,
+and the monitor of station B, which has been running all along, names the jammer.
+"""
+
+import json
 import os
+import shutil
+import subprocess
+import sys
+import time
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
 
 import jamwatch
+from scenarios.benchmarks.day import drive_past
 from scenarios.benchmarks.real import IQ_FILES
+from station.events.detector import Detector
+from station.monitor.watch import monitor
+from station.recordings import Facts
+from station.review.desk import Desk
 
-SIZE = {"indoor": 1500, "receivers": 30, "unlabelled": 250, "test": 500, "new_type": "twin-band"}
+NEW = "twin-band"
+SIZE = {"indoor": 1500, "receivers": 30, "unlabelled": 250, "test": 500, "new_type": NEW}
+A, B = "informed", "other"
+MARKUP = "<img src=x onerror=alert(1)>"
+CHROMIUM, DRIVER = shutil.which("chromium") or shutil.which("chromium-browser"), shutil.which("chromedriver")
+needs_recordings = pytest.mark.skipif(
+    not os.environ.get("JAMWATCH_RECORDINGS"), reason="JAMWATCH_RECORDINGS is not set"
+)
+
+
+@contextmanager
+def command(*words):
+    executable = Path(sys.executable).with_name("jamwatch")
+    with subprocess.Popen([executable, *map(str, words)], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = CHROMIUM
+    for flag in ("headless=new", "no-sandbox", "disable-dev-shm-usage", "no-proxy-server", "window-size=1280,1000"):
+        options.add_argument(f"--{flag}")
+    for flag in ("disable-background-networking", "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"):
+        options.add_argument(f"--{flag}")
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
+    os.environ.update(SE_OFFLINE="true", SE_AVOID_STATS="true")
+    with webdriver.Chrome(options, webdriver.ChromeService(DRIVER)) as page:
+        yield page
+
+
+def label_in_the_page(run):
+    """What the page showed."""
+    with command("review", run.path, run.simulated(A), "--station", A, "--port", 0) as review, browser() as page:
+
+        def text(id):
+            return page.find_element(By.ID, id).text
+
+        def press(*keys, then):
+            ActionChains(page).send_keys(*keys).perform()
+            WebDriverWait(page, 60, 0.05).until(lambda _: then in text("topic"))
+
+        page.get(review.stdout.readline())
+        press(then="0 of 20")
+        page.find_element(By.CSS_SELECTOR, "#timeline g circle").click()
+        press(then="Evidence of event 1 0 of 5")
+        shown = {id: text(id) for id in ("events", "origin", "answer")}
+        press("h", then="1 of 5")
+        press("u", then="0 of 5")
+        press("n", NEW, Keys.ENTER, then="1 of 5")
+        press(Keys.ENTER * 4, then="5 of 5")
+        pictures = "return [...document.querySelectorAll('#views img')].every((image) => image.naturalWidth > 0)"
+        WebDriverWait(page, 60, 0.05).until(lambda _: page.execute_script(pictures))
+        return shown | {"errors": page.get_log("browser")}
+
+
+def label_without_a_browser(run):
+    desk = Desk(run.path, run.simulated(A), A, Facts())
+    for card in desk.evidence(event=1):
+        desk.label(card["id"], NEW)
+
+
+def wait_for_events(cli, folder, count):
+    deadline = time.monotonic() + 60
+    while len(lines := cli("events", folder, "--json").stdout.splitlines()) < count and time.monotonic() < deadline:
+        time.sleep(0.2)
+    return [json.loads(line) for line in lines]
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    stations = [
-        {"name": "lab", "kind": "indoor"},
-        {"name": "informed", "simulated": SIZE | {"new_labels": 5}},
-        {"name": "other"},
-    ]
-    out = tmp_path_factory.mktemp("learning") / "run"
-    settings = {"width": 0.25, "members": 2, "rounds": 5, "baselines": False, "pretraining": {"steps": 300}}
-    return jamwatch.run("new-jammer", out, flower=False, quiet=True, stations=stations, simulated=SIZE, **settings)
+def story(tmp_path_factory, cli):
+    out = tmp_path_factory.mktemp("learning")
+    stations = [{"name": "lab", "kind": "indoor"}, {"name": A}, {"name": B}]
+    settings = {"width": 0.25, "members": 2, "baselines": False, "pretraining": {"steps": 300}}
+    settings |= {"stations": stations, "simulated": SIZE, "flower": False, "quiet": True}
+    run = jamwatch.run("new-jammer", out / "run", rounds=0, **settings)
+
+    (inbox_a := run.simulated(A) / MARKUP).mkdir()
+    drive_past(run.path, A, NEW, into=inbox_a)
+    at_a = list(monitor(run.path, inbox_a, run.simulated(A), A, once=True))
+    shown = (label_in_the_page if CHROMIUM and DRIVER else label_without_a_browser)(run)
+
+    (inbox_b := out / "inbox").mkdir()
+    with command("monitor", run.path, inbox_b, "--station", B):
+        drive_past(run.path, B, NEW, into=inbox_b, hour=13)
+        wait_for_events(cli, inbox_b, 1)
+        run = jamwatch.run("new-jammer", run.path, rounds=5, resume=True, **settings)
+        version = Detector.load(run.path, B).version
+        calibration = inbox_b / ".jamwatch" / "models" / version / "stations" / B / "calibration.json"
+        deadline = time.monotonic() + 60
+        while not calibration.exists() and time.monotonic() < deadline:
+            time.sleep(0.1)
+        drive_past(run.path, B, NEW, into=inbox_b, hour=14)
+        at_b = wait_for_events(cli, inbox_b, 2)
+    after_kill = cli("monitor", run.path, inbox_b, "--station", B, "--once")
+    return SimpleNamespace(
+        run=run,
+        version=version,
+        at_a=at_a,
+        shown=shown,
+        at_b=at_b,
+        after_kill=after_kill,
+        kept=wait_for_events(cli, inbox_b, 2),
+    )
+
+
+@pytest.fixture(scope="module")
+def run(story):
+    return story.run
+
+
+def test_a_new_jammer_shows_as_unknown(story):
+    assert [event.label for event in story.at_a] == ["unknown"]
+
+
+@pytest.mark.skipif(not (CHROMIUM and DRIVER), reason="Chromium and chromedriver are not installed")
+def test_five_are_labelled_in_a_page_that_keeps_names_as_text(story):
+    assert story.shown["answer"].startswith("unknown")
+    assert MARKUP in story.shown["events"]
+    assert MARKUP in story.shown["origin"]
+    assert story.shown["errors"] == []
+    assert story.run.results.stations[A].holdings.labels[NEW] == 5
+
+
+def test_the_other_stations_monitor_names_it_without_a_restart(story):
+    before, after = story.at_b
+    assert before["label"] != NEW
+    assert (after["label"], after["model"]) == (NEW, story.version)
+
+
+def test_a_killed_monitor_neither_loses_nor_repeats_events(story):
+    assert story.after_kill.returncode == 0
+    assert story.kept == story.at_b
 
 
 def test_adapting_halves_the_indoor_models_errors(run):
-    for name in ("informed", "other"):
+    for name in (A, B):
         log = run.results.stations[name]
         assert log.final.errors < log.baselines["indoor-only"].errors / 2
 
 
 def test_a_class_labelled_five_times_at_one_station_is_named_at_another(run):
-    log = run.results.stations["other"]
-    assert "twin-band" not in log.holdings.labels
-    assert log.final.confusion["twin-band"]["twin-band"] >= 0.75 * log.holdings.test["twin-band"]
+    log = run.results.stations[B]
+    assert NEW not in log.holdings.labels
+    assert log.final.confusion[NEW][NEW] >= 0.75 * log.holdings.test[NEW]
     assert log.final.false_alarm_rate < 0.02
 
 
-@pytest.mark.skipif(not os.environ.get("JAMWATCH_RECORDINGS"), reason="JAMWATCH_RECORDINGS is not set")
+@needs_recordings
 @pytest.mark.parametrize("name", IQ_FILES)
 def test_the_simulated_model_is_right_about_real_recordings(run, name):
-    path = Path(os.environ["JAMWATCH_RECORDINGS"]) / name
-    labels = Counter(answer.label for answer in jamwatch.classify(run.path, path, **IQ_FILES[name].model_dump()))
+    path, facts = Path(os.environ["JAMWATCH_RECORDINGS"]) / name, IQ_FILES[name].model_dump()
+    labels = Counter(answer.label for answer in jamwatch.classify(run.path, path, **facts))
     assert labels["chirp" if name.startswith("jammer") else "none"] >= 0.9 * labels.total()
+    events = [(event.label, event.sweep_period_s) for event in jamwatch.find_events(run.path, path, **facts)]
+    assert events == ([("chirp", pytest.approx(9e-6, rel=0.05))] if name.startswith("jammer") else [])

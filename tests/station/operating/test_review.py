@@ -73,6 +73,14 @@ def test_a_new_class_is_declared_and_taken_back(folder, text):
     assert contents(folder) == before
 
 
+def test_a_shared_table_stays_a_link_and_keeps_its_permissions(folder, tmp_path):
+    (shared := tmp_path / "shared.csv").write_text("file,label,start_s,end_s\n")
+    shared.chmod(0o660)
+    (folder / "Labels.csv").symlink_to(shared)
+    give(folder, "none", ("a", 0, 1))
+    assert (shared.read_text().splitlines()[1], shared.stat().st_mode & 0o777) == ("a,none,0,1", 0o660)
+
+
 def test_labels_count_and_undo_restores_every_byte(page, folder, record):
     record("=1+1 <b>", "..-")
     (folder / "labels.csv").write_text("file,label,start_s,end_s,split,who\n=1+1 <b>,none,0,0.001,,me\n")
