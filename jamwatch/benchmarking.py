@@ -16,6 +16,7 @@ app = typer.Typer(help="Measure the methods. Runs are kept, so a stopped benchma
 
 Out = Annotated[Path, typer.Option(help="Where runs, tables and plots go.")]
 Seeds = Annotated[list[int] | None, typer.Option("--seed", min=0, help="Repeat for more. [default: 1 to 5]")]
+Seed = Annotated[int, typer.Option(min=0)]
 Only = Annotated[list[str] | None, typer.Option(help="Only this row of the table. Repeat for more.")]
 SEEDS = [1, 2, 3, 4, 5]
 
@@ -52,7 +53,7 @@ def paper(
     ] = None,
     target: Annotated[Path | None, typer.Option(help="A labelled station folder to adapt to.")] = None,
     repetitions: Annotated[int, typer.Option(min=1, help="The first trains on the labels alone.")] = 7,
-    seed: Annotated[int, typer.Option(min=0)] = 1,
+    seed: Seed = 1,
     settings: Overrides = None,
 ) -> None:
     """The paper's Figures 4 to 7, on simulated stations or your own."""
@@ -60,6 +61,65 @@ def paper(
 
     sources = {f"{number}. {path.resolve().name}": path for number, path in enumerate(source or [], 1)}
     print(Sweep(_bench(out, settings), seed, repetitions, sources, target).run())
+
+
+@app.command()
+def spread(
+    out: Out = Path("runs/bench"),
+    seeds: Annotated[list[int] | None, typer.Option("--seed", min=0, help="Repeat for more. [default: 1 to 3]")] = None,
+    only: Only = None,
+    compare: Annotated[bool, typer.Option("--compare", help="Also run plain FedAvg and no federation.")] = False,
+    settings: Overrides = None,
+) -> None:
+    """New types of jammer: noticed before anyone labels them, and named everywhere after one station has."""
+    from scenarios.benchmarks.spread import spreading
+
+    print(spreading(_bench(out, settings), seeds or SEEDS[:3], only or (), compare))
+
+
+@app.command()
+def speed(out: Out = Path("runs/bench"), seed: Seed = 1, only: Only = None, settings: Overrides = None) -> None:
+    """Learning and answering, each beside its baseline. Let nothing else run meanwhile."""
+    from scenarios.benchmarks.speed.parts import speed
+
+    print(speed(_bench(out, settings), seed, only or ()))
+
+
+@app.command()
+def day(
+    out: Out = Path("runs/bench"),
+    seed: Seed = 1,
+    hours: Annotated[int, typer.Option(min=1, max=240)] = 24,
+    settings: Overrides = None,
+) -> None:
+    """A monitor's events over a simulated day."""
+    from scenarios.benchmarks.day import day
+
+    print(day(_bench(out, settings), seed, hours))
+
+
+@app.command()
+def faults(out: Out = Path("runs/bench"), seed: Seed = 1, only: Only = None, settings: Overrides = None) -> None:
+    """One of four stations dies, hangs, restarts or sends nonsense."""
+    from scenarios.benchmarks.faults import faults
+
+    print(faults(_bench(out, settings), seed, only or ()))
+
+
+@app.command()
+def traffic(out: Out = Path("runs/bench"), seeds: Seeds = None, settings: Overrides = None) -> None:
+    """Bytes and errors, with and without compression."""
+    from scenarios.benchmarks.traffic import traffic
+
+    print(traffic(_bench(out, settings), seeds or SEEDS))
+
+
+@app.command()
+def scale(out: Out = Path("runs/bench"), settings: Overrides = None) -> None:
+    """Memory and time of a round, by the number of stations."""
+    from scenarios.benchmarks.scale import scale
+
+    print(scale(_bench(out, settings)))
 
 
 @app.command()

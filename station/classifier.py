@@ -11,7 +11,7 @@ import numpy as np
 
 from common.classes import suggestion
 from common.errors import InputError
-from common.model_file import load_model
+from common.model_file import Model, load_model
 from common.run_folder import RunFolder
 from station.calibration import Calibration
 from station.floor import NO_FLOOR, Floor, Pictures
@@ -42,21 +42,24 @@ class Answer:
     interference: float  # the probability of anything but `none`
 
 
+def open_model(run: Path, station: str | None) -> tuple[Model, Calibration]:
+    folder = RunFolder(run)
+    if station is None:
+        return load_model(folder.model), Calibration(threshold=DEFAULT_THRESHOLD)
+    home = folder.station(station)
+    model = load_model(home.model if home.model.exists() else folder.model)
+    if station not in (names := folder.station_names()):
+        raise InputError(f"--station {station}: {run} has no such station; {suggestion(station, names)}")
+    return model, Calibration.load(home.calibration)
+
+
 class Classifier:
     """With a station's name it uses that station's floors and threshold. Without, it suits any receiver."""
 
     def __init__(self, run: Path, station: str | None = None) -> None:
-        folder = RunFolder(run)
-        own = station is not None and folder.station(station).model.exists()
-        model = load_model(folder.station(station).model if station and own else folder.model)
-        self.card = model.card
+        model, self.calibration = open_model(run, station)
+        self.card, self.ensemble = model.card, Ensemble.of(model)
         self._floors: dict[str, Floor] = {}
-        self.calibration = Calibration(threshold=DEFAULT_THRESHOLD)
-        if station is not None:
-            if station not in (names := folder.station_names()):
-                raise InputError(f"--station {station}: {run} has no such station; {suggestion(station, names)}")
-            self.calibration = Calibration.load(folder.station(station).calibration)
-        self.ensemble = Ensemble.of(model)
 
     def check(self, recording: Recording) -> None:
         """Refuse what this model would answer wrongly without knowing."""

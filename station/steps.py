@@ -18,11 +18,12 @@ from common.seeds import generator
 from station.calibration import Calibration
 from station.gallery import draw_gallery
 from station.learning.alarm import alarm_threshold, decide, interference
-from station.learning.ensemble import Ensemble
+from station.learning.ensemble import SURE_OF_NONE, Ensemble
 from station.learning.lesson import Examples, size
 from station.learning.network import device, from_flat, new_network, to_flat
 from station.learning.vote import vote
 from station.learning.widening import widened
+from station.questions import FILE, Questions
 from station.scoring import count_vote, score
 from station.site import Site, open_site
 from station.teaching import lesson_of, new_classes_in, teach
@@ -107,9 +108,13 @@ class Turn:
 
     def assess(self, members: Members) -> tuple[Reply, Members]:
         """Score the final members, and keep what this station needs to use them."""
-        reply = self._judge(self._ensemble(members))
+        ensemble, sample = self._ensemble(members), self._sample(self.site.unlabelled, REFERENCE_SNAPSHOTS)
+        pool = ensemble.probabilities(self.site.pictures, sample)
+        reply = self._judge(ensemble, pool)
         assert reply.threshold is not None
         write_text(self.home.calibration, Calibration.of(self.site, reply.threshold).model_dump_json())
+        asked = Questions.of(self.site, ensemble, sample[pool[:, 0] < SURE_OF_NONE], reply.threshold)
+        write_text(self.home.path / FILE, asked.model_dump_json(indent=1))
         return reply, []
 
     def _judge(self, ensemble: Ensemble, pool: np.ndarray | None = None) -> Reply:

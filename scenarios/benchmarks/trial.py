@@ -39,9 +39,14 @@ class Trial:
         stations = [self.lab, *(highways or self.highways())]
         return self.bench.run(f"{self.path.name}/{slug(name)}", stations, {**start, **settings})
 
-    def relabelled(self, world: str, change: Callable[[Rows, Rows], Rows]) -> list[dict[str, Any]]:
+    def relabelled(
+        self, world: str, change: Callable[[Rows, Rows], Rows], stations: Sequence[dict[str, Any]] = ()
+    ) -> list[dict[str, Any]]:
         """The same recordings under other labels: `change` gets the rows of labels.csv and truth.csv."""
-        return [station | {"data": _copy(station["data"], self.path / world, change)} for station in self.highways()]
+        return [
+            station | {"data": _copy(station["data"], self.path / world, change)}
+            for station in stations or self.highways()
+        ]
 
 
 def final_score(metrics: Metrics) -> Score:

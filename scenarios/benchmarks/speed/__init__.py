@@ -1,0 +1,1 @@
+"""`jamwatch bench speed`: each piece of work beside its baseline, in one run."""

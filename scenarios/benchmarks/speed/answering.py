@@ -1,0 +1,106 @@
+"""How long answering takes: spectrograms, the ensemble, and both on a fast stream."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from scipy import signal
+
+from common.front_end import FFT_LENGTHS
+from common.model_file import UNKNOWN_LOGIT, load_model
+from common.parallel import cores, in_blocks
+from common.run_folder import RunFolder
+from common.scenario import Simulated, StationSpec
+from common.seeds import generator
+from scenarios.benchmarks.speed.clock import BIN, REPEATS, Row, ratio, side_by_side, timed
+from scenarios.benchmarks.trial import Trial
+from scenarios.simulator.world import highway
+from station.learning.alarm import DEFAULT_THRESHOLD, decide
+from station.learning.ensemble import Ensemble
+from station.site import open_site
+from station.spectrogram import BLOCK, spectrograms
+
+FAST_RATE_HZ = 62.5e6
+DISTINCT, STREAM_S = 200, 10  # So many snapshots are simulated, and repeated for so long.
+FAST_FACTS = ["--format", "ci8", "--sample-rate", FAST_RATE_HZ]
+
+
+def wide_run(trial: Trial) -> RunFolder:
+    """Four full-width members after one round."""
+    settings = {"seed": trial.seed, "rounds": 1, "width": 1, "members": 4}
+    trial.bench.run(place := f"{trial.path.name}/wide", [trial.lab, *trial.highways()], settings)
+    return RunFolder(trial.bench.out / place)
+
+
+def fast_snapshots(jammed_share: float, seed: int) -> np.ndarray:
+    """(DISTINCT, 2 * samples) as `ci8`: a roadside receiver at the fast rate."""
+    *_, road = highway(Simulated(test=DISTINCT, jammed_share=jammed_share), rng := generator(seed, "fast"))
+    receiver = replace(road.receiver, rate_hz=FAST_RATE_HZ, count=round(FAST_RATE_HZ / 1000), bits=8, agc=True)
+    road = replace(road, receiver=receiver)
+    return np.array([road.record(moment, rng) for moment in road.moments])
+
+
+def front_end(trial: Trial) -> list[Row]:
+    """Both on all cores."""
+    iq = list(fast_snapshots(0.06, trial.seed).astype(np.float32).view(np.complex64))
+
+    def scipys(block: Sequence[np.ndarray]) -> None:
+        for length, overlap in zip(FFT_LENGTHS, (1 / 2, 1 / 4, 0), strict=True):
+            options = {"nperseg": length, "noverlap": int(length * overlap), "detrend": False}
+            signal.spectrogram(np.array(block), window="hann", return_onesided=False, **options)
+
+    times = side_by_side(lambda: in_blocks(scipys, iq, BLOCK), lambda: in_blocks(spectrograms, iq, BLOCK))
+    return [ratio(f"IQ to spectrograms, {DISTINCT} snapshots at 62.5 MS/s", times[0], times[1])]
+
+
+def classifying(trial: Trial) -> list[Row]:
+    import torch
+
+    from scenarios.benchmarks.speed import plain
+    from station.learning.network import from_flat
+
+    model, station = load_model(wide_run(trial).model), trial.highways()[0]
+    site, ensemble = open_site(StationSpec(**station), 0, trial.bench.out / "cache"), Ensemble.of(model)
+    rows, images, networks = site.test, site.pictures.images(site.test), [plain.resnet() for _ in model.members]
+    for network, flat in zip(networks, model.members, strict=True):
+        network.load_state_dict(from_flat(flat, model.card).state_dict())
+    torch.set_num_threads(cores())
+    found = {}
+
+    def theirs() -> None:
+        logits = torch.nn.functional.pad(plain.predict(networks, images), (0, 1), value=UNKNOWN_LOGIT)
+        found["theirs"] = decide(logits.softmax(dim=2).mean(dim=0).numpy(), DEFAULT_THRESHOLD)
+
+    def ours() -> None:
+        found["ours"] = decide(ensemble.probabilities(site.pictures, rows), DEFAULT_THRESHOLD)
+
+    theirs_s, ours_s = side_by_side(theirs, ours)
+    torch.set_num_threads(1)
+    jammed = np.array([site.entry(row).label != "none" for row in rows])
+    counts = " and ".join(str(np.count_nonzero(found[side][jammed])) for side in ("theirs", "ours"))
+    remark = f"{np.mean(found['theirs'] == found['ours']):.1%} the same; {counts} of {jammed.sum()} jammers found"
+    return [ratio(f"Classifying {len(rows):,} snapshots", theirs_s, ours_s, remark)]
+
+
+def streams(trial: Trial) -> list[Row]:
+    """Whole commands, with their start. The baseline is the clock."""
+    run, rows = wide_run(trial).path, []
+    for share in (0, 0.06, 1):
+        with TemporaryDirectory(dir=trial.path) as scratch:
+            file = Path(scratch) / "stream.bin"
+            with file.open("wb") as stream:
+                stream.writelines([fast_snapshots(share, trial.seed).tobytes()] * (STREAM_S * 1000 // DISTINCT))
+
+            def monitor(turn: int, file: Path = file) -> float:
+                with file.open("rb") as samples:
+                    into = file.with_name(f"events-{turn}")
+                    return timed([BIN / "jamwatch", "monitor", run, "-", "--into", into, *FAST_FACTS], stdin=samples)
+
+            turns = range(REPEATS if share < 1 else 1)
+            classify_s = median(timed([BIN / "jamwatch", "classify", run, file, *FAST_FACTS]) for _ in turns)
+            for name, took in (("classify", classify_s), ("monitor", median(map(monitor, turns)))):
+                rows.append(ratio(f"`{name}`, {STREAM_S} s at 62.5 MS/s, {share:.0%} jammed", STREAM_S, took))
+    return rows

@@ -1,0 +1,58 @@
+"""Timing, and the rows that come of it."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import psutil
+
+from common.errors import RunError
+from scenarios.processes import child
+
+HEADINGS = ["Work", "Baseline", "jamwatch", "Ratio", ""]
+REPEATS = 3
+SAMPLE_S = 0.5
+BIN = Path(sys.executable).parent
+Row = list[str]
+
+
+def seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def side_by_side(*works: Callable[[], object]) -> list[float]:
+    """The median seconds of each. They take turns, after one turn to warm up."""
+    turns = [[seconds(work) for work in works] for _ in range(REPEATS + 1)]
+    return [median(times) for times in zip(*turns[1:], strict=True)]
+
+
+def ratio(work: str, baseline_s: float, ours_s: float, remark: str = "") -> Row:
+    return [work, f"{baseline_s:.3g} s", f"{ours_s:.3g} s", f"{baseline_s / ours_s:.1f}", remark]
+
+
+def timed(command: Sequence[object], **options: Any) -> float:
+    words = list(map(str, command))
+    return seconds(lambda: subprocess.run(words, check=True, capture_output=True, **options))
+
+
+def watched(command: Sequence[object], server: int | None = None, **options: Any) -> tuple[float, int]:
+    """The seconds that a command takes, and the most memory that its processes, or its `server`'s, hold in bytes."""
+    began, peak = time.perf_counter(), 0
+    with child(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as process:
+        root = psutil.Process(server or process.pid)
+        while process.returncode is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(each.memory_full_info().pss for each in [root, *root.children(recursive=True)]))
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(SAMPLE_S)
+        took = time.perf_counter() - began
+    if process.returncode:
+        raise RunError(f"`{' '.join(map(str, command))}` ended with status {process.returncode}")
+    return took, peak

@@ -1,0 +1,33 @@
+"""The parts of the benchmark, by name."""
+
+from collections.abc import Callable, Sequence
+
+from common.classes import suggestion
+from common.errors import InputError
+from scenarios.benchmarks.bench import Bench
+from scenarios.benchmarks.speed import answering, commands, learning
+from scenarios.benchmarks.speed.clock import HEADINGS, Row
+from scenarios.benchmarks.trial import Trial
+
+PARTS: dict[str, Callable[[Trial], list[Row]]] = {
+    "adapting": learning.adapting,
+    "round": learning.one_round,
+    "classifying": answering.classifying,
+    "spectrograms": answering.front_end,
+    "streams": answering.streams,
+    "demo": commands.demo,
+    "commands": commands.quick_commands,
+    "gpu": learning.on_gpu,
+}
+GROWTH = "growth"
+
+
+def speed(bench: Bench, seed: int, only: Sequence[str] = ()) -> str:
+    if wrong := next((name for name in only if name not in (*PARTS, GROWTH)), None):
+        raise InputError(f"--only {wrong}: no such part; {suggestion(wrong, (*PARTS, GROWTH))}")
+    trial, tables = Trial(bench, seed), []
+    if rows := [row for name, part in PARTS.items() if name in only or not only for row in part(trial)]:
+        tables.append(bench.publish("speed", HEADINGS, rows))
+    if GROWTH in only or not only:
+        tables.append(bench.publish(GROWTH, commands.GROWTH_HEADINGS, commands.growth(trial)))
+    return "\n".join(tables)

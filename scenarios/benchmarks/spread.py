@@ -1,0 +1,106 @@
+"""`jamwatch bench spread`: a new type of jammer, before anyone labels it and after one station has, five times."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+
+from common.classes import CLASSES, UNKNOWN, suggestion
+from common.errors import InputError
+from common.metrics import Score
+from common.scenario import NewType
+from scenarios.benchmarks.bench import Bench, Settings, slug, spread
+from scenarios.benchmarks.trial import Rows, Trial
+from scenarios.comparing import COMPARISONS
+from station.classifier import Classifier
+from station.folder import read_station, read_truth
+
+TYPES: tuple[str, ...] = get_args(NewType)
+WORLD = {"unlabelled": 600, "test": 1200, "jammed_share": 0.5, "unlabelled_jammed_share": 0.06}
+ROUNDS, LABELS = 8, 5
+CLEAR_JNR_DB = 5
+HEADINGS = [
+    "New type",
+    "`unknown` before, %",
+    "Known jammers `unknown`, %",
+    "Named after, %",
+    "By a late station, %",
+    "False alarms, %",
+    "Most recall lost, points",
+]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    noticed: float  # the share of the new type, at a clear JNR, that is `unknown` before anyone labels it
+    before: Score  # like `after`, at the stations that never label it
+    after: Score
+    late: Score  # at a station that has no label, and took no part
+    compared: dict[str, Score]
+
+
+def spreading(bench: Bench, seeds: Sequence[int], types: Sequence[str] = (), compare: bool = False) -> str:
+    if wrong := next((name for name in types if name not in TYPES), None):
+        raise InputError(f"--only {wrong}: no such type; {suggestion(wrong, TYPES)}")
+    outcomes = {name: [outcome(Trial(bench, seed), name, compare) for seed in seeds] for name in types or TYPES}
+    extra = [f"Named: {name}, %" for name in COMPARISONS if compare]
+    return bench.publish("spread", HEADINGS + extra, [_row(name, found) for name, found in outcomes.items()])
+
+
+def outcome(trial: Trial, new: str, compare: bool) -> Outcome:
+    def station(name: str, **changes: Any) -> dict[str, Any]:
+        size = trial.bench.size(**WORLD | {"new_type": new} | changes)
+        return trial.bench.station(f"{trial.path.name}/{new}/{name}", "highway", size, trial.seed)
+
+    def unlabelled(labels: Rows, _: Rows) -> Rows:
+        return [row for row in labels if row["label"] != new]
+
+    def run(name: str, settings: Settings, first: Settings) -> Score:
+        metrics = trial.run(f"{new} {name}", {"rounds": ROUNDS, **settings}, [first, *others])
+        return Score.total(log.final for other in others if (log := metrics.stations[other["name"]]).final)
+
+    informed, others = station("informed", new_labels=LABELS, test=0), [station("east"), station("west")]
+    [uninformed] = trial.relabelled(f"{new}/before", unlabelled, [informed])
+    before, after = run("before", {}, uninformed), run("after", {}, informed)
+    newcomer = station("late", clean_labels=0, jammed_labels=0, unlabelled=200, jammed_share=0)
+    joining = {"rounds": 0, "start_from": trial.path / slug(f"{new} after")}
+    late = trial.run(f"{new} late", joining, [newcomer]).stations["late"].baselines["earlier run"]
+    noticed = np.concatenate([_unknown(trial, new, other) for other in others]).mean()
+    compared = {name: run(name, settings, informed) for name, settings in COMPARISONS.items() if compare}
+    return Outcome(float(noticed), before, after, late, compared)
+
+
+def _unknown(trial: Trial, new: str, station: Settings) -> list[bool]:
+    folder = read_station(station["data"])
+    test = [(entry, truth) for entry, truth in zip(folder.entries, read_truth(folder), strict=True) if entry.test]
+    answers = Classifier(trial.path / slug(f"{new} before"), station["name"]).answers([test[0][0].recording])
+    return [
+        answer.label == UNKNOWN
+        for (_, truth), answer in zip(test, answers, strict=True)
+        if truth and truth.label == new and (truth.jnr_db or 0) >= CLEAR_JNR_DB
+    ]
+
+
+def _share(score: Score, truths: Sequence[str], answer: str) -> float:
+    total = score.count(lambda truth, _: truth in truths)
+    return score.count(lambda truth, given: truth in truths and given == answer) / max(total, 1)
+
+
+def _row(new: str, found: list[Outcome]) -> list[str]:
+    def cell(figure: Callable[[Outcome], float | None], digits: int = 1) -> str:
+        return spread([figure(each) for each in found], digits, 100)
+
+    before, after = Score.total(each.before for each in found), Score.total(each.after for each in found)
+    lost = {name: _share(before, [name], name) - _share(after, [name], name) for name in CLASSES}
+    worst = max(lost, key=lambda name: lost[name])
+    return [
+        new,
+        cell(lambda each: each.noticed),
+        cell(lambda each: _share(each.before, CLASSES[1:], UNKNOWN)),
+        cell(lambda each: _share(each.after, [new], new)),
+        cell(lambda each: _share(each.late, [new], new)),
+        cell(lambda each: each.after.false_alarm_rate, 2),
+        f"{100 * lost[worst]:.1f} ({worst})",
+        *(spread([_share(each.compared[name], [new], new) for each in found], 1, 100) for name in found[0].compared),
+    ]
