@@ -31,7 +31,7 @@ class Training(Strict):
     """One member's turn at one station. It lasts `steps`, unless `epochs` is set."""
 
     optimizer: Literal["muon", "adamw", "sgd"] = "muon"
-    learning_rate: PositiveFloat = 8e-3
+    learning_rate: PositiveFloat = 12e-3
     cooling: NonNegativeFloat = 0.5  # The rate of round r is `learning_rate / r ** cooling`.
     weight_decay: NonNegativeFloat = 0.01
     batch: Annotated[int, Field(ge=2, le=4096)] = 16
@@ -52,7 +52,6 @@ class Training(Strict):
 
 class Pretraining(Training):
     width: Annotated[float, Field(ge=1 / 16, le=2)] = 0.25  # at most; the members are widened afterwards
-    learning_rate: PositiveFloat = 12e-3
     weight_decay: NonNegativeFloat = 0.05
     batch: Annotated[int, Field(ge=2, le=4096)] = 32
     steps: PositiveInt = 500
@@ -81,7 +80,7 @@ class Averaging(Strict):
 
 
 class Alarm(Strict):
-    budget: Share = 0.005  # of clean snapshots; 1 leaves the threshold at one half
+    budget: Share = 0.002  # of clean snapshots; 1 leaves the threshold at one half
 
 
 _PLAIN = {"inject": False, "transplant": False, "harmless": False, "odd_share": 0, "blind_share": 0}

@@ -16,7 +16,6 @@ from common.files import replacing
 from common.front_end import FRONT_END
 
 FORMAT_VERSION = "2"  # Version 1 had no `open_set`.
-UNKNOWN_LOGIT = -1  # It is 0 in training, where jammers of no class are commoner than on a road.
 ABSENT_BIAS = -10  # A class that has just been added must not win before it has been taught.
 
 
@@ -30,7 +29,7 @@ class ModelCard(BaseModel, frozen=True):
 
     @property
     def answers(self) -> tuple[str, ...]:
-        """What the members' outputs stand for. `unknown` has no weights, only a fixed logit."""
+        """What the members' outputs stand for. `unknown` has no weights, and a logit of 0."""
         return (*self.classes, UNKNOWN) if self.open_set else self.classes
 
     @property
@@ -47,7 +46,7 @@ class ModelCard(BaseModel, frozen=True):
         """A member's last layer as weights (answers, features) and biases (answers,)."""
         count, unknown = len(self.classes), (0, int(self.open_set))
         weight = flat[-count * (self.features + 1) : -count].reshape(count, self.features)
-        return np.pad(weight, [unknown, (0, 0)]), np.pad(flat[-count:], unknown, constant_values=UNKNOWN_LOGIT)
+        return np.pad(weight, [unknown, (0, 0)]), np.pad(flat[-count:], unknown)
 
     def output(self, name: str) -> np.ndarray:
         """Where a member keeps the weights and the bias of one class."""

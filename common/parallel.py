@@ -1,5 +1,6 @@
 """Independent jobs on all of this process's cores."""
 
+import ctypes
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+KEEP_MEMORY = {-3: 2**25, -1: 2**28, -2: 2**26}  # glibc's M_MMAP_THRESHOLD, M_TRIM_THRESHOLD and M_TOP_PAD
 
 
 def cores() -> int:
@@ -22,6 +24,7 @@ def cores() -> int:
 
 def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
     """`map`, in order. NumPy, SciPy and torch release the interpreter lock while they compute."""
+    _keep_memory()
     with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(work, jobs))
 
@@ -29,6 +32,14 @@ def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Resul
 def in_blocks(work: Callable[[Sequence[Job]], Result], jobs: Sequence[Job], size: int) -> list[Result]:
     """`in_threads`, with up to `size` jobs to a call."""
     return in_threads(work, (jobs[start : start + size] for start in range(0, len(jobs), size)))
+
+
+@cache
+def _keep_memory() -> None:
+    """Otherwise glibc hands every large array back to the system, and pays page faults to get it again."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        for setting, size in KEEP_MEMORY.items():
+            mallopt(setting, size)
 
 
 @cache

@@ -58,7 +58,7 @@ class Classifier:
 
     def __init__(self, run: Path, station: str | None = None) -> None:
         model, self.calibration = open_model(run, station)
-        self.card, self.ensemble = model.card, Ensemble.of(model)
+        self.card, self.ensemble = model.card, Ensemble(model)
         self._floors: dict[str, Floor] = {}
 
     def check(self, recording: Recording) -> None:

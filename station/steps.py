@@ -20,7 +20,7 @@ from station.gallery import draw_gallery
 from station.learning.alarm import alarm_threshold, decide, interference
 from station.learning.ensemble import SURE_OF_NONE, Ensemble
 from station.learning.lesson import Examples, size
-from station.learning.network import device, from_flat, new_network, to_flat
+from station.learning.network import from_flat, new_network, to_flat
 from station.learning.vote import vote
 from station.learning.widening import widened
 from station.questions import FILE, Questions
@@ -128,10 +128,7 @@ class Turn:
         return Reply(threshold=threshold, score=score(site, answers) if answers else None)
 
     def _ensemble(self, members: Members) -> Ensemble:
-        model = Model(self.card, members)
-        if device().type == "cpu":
-            return Ensemble.of(model)
-        return Ensemble(model, [from_flat(flat, self.card).body for flat in members])
+        return Ensemble(Model(self.card, members))
 
     def _fresh(self, indices: tuple[int, ...]) -> Members:
         seed = self.task.scenario.seed

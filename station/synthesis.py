@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from common.classes import CLASSES, INTERFERENCE, NONE, UNKNOWN
+from common.classes import CLASSES, INTERFERENCE, NONE, UNKNOWN, is_new
 from common.method import Training
 from common.parallel import in_blocks
 from station.learning.injection import fading, inject
@@ -14,7 +14,8 @@ from station.learning.transplanting import transplant
 from station.site import Site
 from station.spectrogram import BLOCK, WHOLE, spectrograms
 
-MADE_WEIGHT = 1
+MADE_WEIGHT = 2
+LENIENT_SHARE = 0.75
 MOST_DRAWN = 1024
 HARMLESS_SHARE = 0.4  # of injected jammers; a clean copy always gets harmless effects
 LONGEST_HARMLESS_S = 0.02  # In a longer snapshot, a burst that can be seen lasts long enough to be interference.
@@ -38,7 +39,10 @@ def oddities(
 ) -> Examples:
     """Jammers of no class on the clean snapshots `backgrounds`."""
     count = np.clip(round(training.steps * training.batch * training.odd_share), 1, MOST_DRAWN)
-    return replace(_added([UNKNOWN] * count, site, backgrounds, classes, training, rng), odd=True)
+    made = _added([UNKNOWN] * count, site, backgrounds, classes, training, rng)
+    # A new class has few examples to hold its ground with, and an oddity may happen to look just like it.
+    lenient = np.outer(rng.random(count) < LENIENT_SHARE, [is_new(name) for name in classes])
+    return replace(made, allowed=made.allowed | lenient, odd=True)
 
 
 def _brief(site: Site, backgrounds: np.ndarray) -> bool:

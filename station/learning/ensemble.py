@@ -1,9 +1,5 @@
 """What the members say about snapshots."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 from scipy.special import softmax
 
@@ -11,36 +7,30 @@ from common.model_file import Model
 from common.parallel import in_threads
 from station.floor import Pictures
 from station.learning.graph import INPUT, Graph
-from station.learning.runtime import session
+from station.learning.runtime import InferenceSession, session
 
 BATCH = 32
 SURE_OF_NONE = 0.95
 NARROWEST_IN_INT8 = 0.5  # A narrower member is quick anyway, and has too few channels to hide the rounding.
-Body = Callable[[np.ndarray], np.ndarray]  # all of a member but its last layer: images in, features out
 
 
-@dataclass(frozen=True)
 class Ensemble:
-    model: Model
-    bodies: Sequence[Body]
+    """It answers through ONNX Runtime, on the processor, wherever it was trained."""
 
-    @classmethod
-    def of(cls, model: Model) -> Self:
-        """On the processor, through ONNX Runtime."""
-
-        def body(flat: np.ndarray) -> Body:
+    def __init__(self, model: Model) -> None:
+        def body(flat: np.ndarray) -> InferenceSession:
             graph = Graph(int8=model.card.width >= NARROWEST_IN_INT8)
-            running = session(graph.model({graph.features(flat, model.card): model.card.features}))
-            return lambda images: running.run(None, {INPUT: images})[0]
+            return session(graph.model({graph.features(flat, model.card): model.card.features}))
 
-        return cls(model, in_threads(body, model.members))
+        self.model, self.bodies = model, in_threads(body, model.members)
+        self.heads = [model.card.head(flat) for flat in model.members]
 
     def features(self, pictures: Pictures, rows: np.ndarray) -> np.ndarray:
         """(members, rows, features)."""
 
         def ask(batch: np.ndarray) -> np.ndarray:
             images = pictures.images(batch)
-            return np.array([body(images) for body in self.bodies])
+            return np.array([self._body(member, images) for member in range(len(self.bodies))])
 
         nothing = np.empty((len(self.bodies), 0, self.model.card.features), np.float32)
         return np.concatenate([nothing, *in_threads(ask, _batches(rows))], axis=1)
@@ -75,10 +65,13 @@ class Ensemble:
         return np.concatenate([nothing, *in_threads(ask, _batches(rows))])
 
     def _softmax(self, member: int, images: np.ndarray) -> np.ndarray:
-        return softmax(self._head(member, self.bodies[member](images)), axis=1)
+        return softmax(self._head(member, self._body(member, images)), axis=1)
+
+    def _body(self, member: int, images: np.ndarray) -> np.ndarray:
+        return self.bodies[member].run(None, {INPUT: images})[0]
 
     def _head(self, member: int, features: np.ndarray) -> np.ndarray:
-        weight, bias = self.model.card.head(self.model.members[member])
+        weight, bias = self.heads[member]
         return features @ weight.T + bias
 
 

@@ -45,10 +45,6 @@ class Network(ResNet):
     def with_unknown(self, logits: Tensor) -> Tensor:
         return functional.pad(logits, (0, int(self.card.open_set)))
 
-    @torch.inference_mode()
-    def body(self, images: np.ndarray) -> np.ndarray:
-        return self.features(to_device(images)).cpu().numpy()
-
     def forward(self, images: Tensor) -> Tensor:
         return self.head(self.features(images))
 

@@ -11,6 +11,7 @@ from torch import Tensor
 EAGER_STEPS = 2  # cuDNN and the optimiser must have set themselves up before a step is recorded.
 Step = Callable[..., None]
 _recording = Lock()
+_idle: list[torch.cuda.Stream] = []
 
 
 @contextmanager
@@ -36,13 +37,16 @@ def replayed(step: Step, device: torch.device) -> Iterator[Step]:
             place.copy_(tensor)
         graph.replay()
 
-    stream = torch.cuda.Stream()  # Its own, so that the members' kernels overlap.
+    with _recording:  # Each member has a stream, so that their kernels overlap. cuBLAS keeps memory for every one.
+        stream = _idle.pop() if _idle else torch.cuda.Stream()
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):
         yield replay
     stream.synchronize()
     with _recording:
         graphs.clear()
+        torch.cuda.empty_cache()  # Nothing else can use what a graph has reserved.
+        _idle.append(stream)
 
 
 def _record(step: Step, inputs: tuple[Tensor, ...]) -> torch.cuda.CUDAGraph:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import signal
 
 from common.front_end import FFT_LENGTHS
-from common.model_file import UNKNOWN_LOGIT, load_model
+from common.model_file import load_model
 from common.parallel import cores, in_blocks
 from common.run_folder import RunFolder
 from common.scenario import Simulated, StationSpec
@@ -63,7 +63,7 @@ def classifying(trial: Trial) -> list[Row]:
     from station.learning.network import from_flat
 
     model, station = load_model(wide_run(trial).model), trial.highways()[0]
-    site, ensemble = open_site(StationSpec(**station), 0, trial.bench.out / "cache"), Ensemble.of(model)
+    site, ensemble = open_site(StationSpec(**station), 0, trial.bench.out / "cache"), Ensemble(model)
     rows, images, networks = site.test, site.pictures.images(site.test), [plain.resnet() for _ in model.members]
     for network, flat in zip(networks, model.members, strict=True):
         network.load_state_dict(from_flat(flat, model.card).state_dict())
@@ -71,7 +71,7 @@ def classifying(trial: Trial) -> list[Row]:
     found = {}
 
     def theirs() -> None:
-        logits = torch.nn.functional.pad(plain.predict(networks, images), (0, 1), value=UNKNOWN_LOGIT)
+        logits = torch.nn.functional.pad(plain.predict(networks, images), (0, 1))
         found["theirs"] = decide(logits.softmax(dim=2).mean(dim=0).numpy(), DEFAULT_THRESHOLD)
 
     def ours() -> None:

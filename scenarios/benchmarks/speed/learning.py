@@ -101,7 +101,7 @@ def on_gpu(trial: Trial) -> list[Row]:
 
     from scenarios.benchmarks.speed import plain
     from station.learning.ensemble import Ensemble
-    from station.learning.network import from_flat
+    from station.learning.network import from_flat, to_device
     from station.teaching import lesson_of, teach
 
     if not torch.cuda.is_available():
@@ -120,8 +120,11 @@ def on_gpu(trial: Trial) -> list[Row]:
         taught[:] = teach(model, rngs, lesson, site, training, Vote(), 1, lambda _: None)
 
     times, model = side_by_side(theirs, ours), Model(model.card, taught)
-    both = Ensemble.of(model), Ensemble(model, [from_flat(flat, model.card).body for flat in model.members])
-    on_cpu, on_cuda = (each.probabilities(site.pictures, site.labelled[::3]).argmax(axis=1) for each in both)
+    ensemble = Ensemble(model)
+    on_cpu = ensemble.logits(ensemble.features(site.pictures, site.labelled))[..., : len(CLASSES)].argmax(axis=2)
+    with torch.no_grad():
+        logits = torch.stack([from_flat(flat, model.card)(to_device(images)) for flat in model.members])
+    on_cuda = logits[..., : len(CLASSES)].argmax(dim=2).cpu().numpy()
     work = f"Training the ensemble, {GPU_STEPS} steps, on {torch.cuda.get_device_name()}"
     return [ratio(work, times[0], times[1], f"{np.mean(on_cpu == on_cuda):.1%} of answers as on the processor")]
 

@@ -26,7 +26,7 @@ def card(width):
 
 
 def ensemble(member):
-    return Ensemble.of(Model(member.card, [to_flat(member)]))
+    return Ensemble(Model(member.card, [to_flat(member)]))
 
 
 @pytest.fixture
@@ -113,7 +113,7 @@ def test_onnx_runtime_agrees_with_torch_in_floats_and_in_8_bits(width, tolerance
     member, training = new_network(card(width), rng), Training(frozen=(), batch=8)
     fit(member, batches([examples], training, rng), 25, training, rng)
     ours = ensemble(member).features(examples.pictures, examples.rows)[0]
-    theirs = member.body(examples.pictures.images(examples.rows))
+    theirs = member.features(to_device(examples.pictures.images(examples.rows))).detach().cpu().numpy()
     assert np.linalg.norm(ours - theirs) < tolerance * np.linalg.norm(theirs)
 
 
