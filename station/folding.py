@@ -4,7 +4,7 @@ Averaging all periods lifts a jammer out of the noise, and makes fast and slow o
 """
 
 import numpy as np
-from scipy import fft, ndimage, sparse
+from scipy import fft, ndimage
 
 from common.front_end import COLUMNS
 
@@ -13,6 +13,7 @@ CLEAR = 3.5  # times its neighbours' strength: noise alone seldom gets there
 HIGHEST_HARMONIC = 12
 PHASE_BINS = 128
 STRETCHES = 8
+HARMONICS = fft.fft(np.eye(PHASE_BINS, dtype=np.float32))[:, : COLUMNS // 2].copy().view(np.float32)  # of each phase
 
 
 def fold(power: np.ndarray) -> np.ndarray:
@@ -27,16 +28,22 @@ def fold(power: np.ndarray) -> np.ndarray:
 def _steady(power: np.ndarray) -> np.ndarray:
     """Each band's mean over the quietest quarter of the snapshot."""
     length = power.shape[2] // STRETCHES
-    stretches = power[..., : length * STRETCHES].reshape(*power.shape[:2], STRETCHES, length).mean(axis=3)
+    stretches = _mean(power[..., : length * STRETCHES].reshape(*power.shape[:2], STRETCHES, length))
     return np.sort(stretches, axis=2)[..., : STRETCHES // 4].mean(axis=2, keepdims=True)
 
 
 def _limited(power: np.ndarray, steady: np.ndarray) -> np.ndarray:
     """Each band's relative change about its mean, softly limited so that no one burst can outweigh a rhythm."""
-    limited = power / (power + (2 * steady + 1e-20))
-    limited *= 1 / (limited.mean(axis=2, keepdims=True) + 1e-20)
+    limited = power + (2 * steady + 1e-20)
+    np.divide(power, limited, out=limited)
+    limited *= 1 / (_mean(limited)[..., None] + 1e-20)
     limited -= 1
     return limited
+
+
+def _mean(values: np.ndarray) -> np.ndarray:
+    """Over the last axis. BLAS adds several times faster than NumPy does."""
+    return values @ np.full(values.shape[-1], 1 / values.shape[-1], np.float32)
 
 
 def repetition(change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,15 +70,11 @@ def repetition(change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _mean_period(change: np.ndarray, rate: np.ndarray) -> np.ndarray:
     """One period with its loudest phase in the middle. Fejér's taper fills the phases that no frame fell on."""
-    count, bands, frames = change.shape
-    bins = (np.outer(rate * PHASE_BINS, np.arange(frames))).astype(int) % PHASE_BINS
-    bins += PHASE_BINS * np.arange(count)[:, None]
-    adding = sparse.csc_array(
-        (np.ones(bins.size, np.float32), bins.ravel(), np.arange(bins.size + 1)), (count * PHASE_BINS, bins.size)
-    )
-    sums = (adding @ change.mT.reshape(-1, bands)).reshape(count, PHASE_BINS, bands).mT
+    frames = change.shape[2]
+    bins = np.outer(rate * PHASE_BINS, np.arange(frames)).astype(np.int32) & (PHASE_BINS - 1)
+    harmonics = (change @ HARMONICS.take(bins, axis=0)).view(np.complex64)
     kept = np.clip(1 // rate, 2, COLUMNS // 2)[:, None, None]
     taper = np.maximum(1 - np.arange(COLUMNS // 2) / kept, 0).astype(np.float32)
-    period = fft.irfft(fft.rfft(sums)[..., : COLUMNS // 2] * taper, COLUMNS) * (COLUMNS / frames)
+    period = fft.irfft(harmonics * taper, COLUMNS) * (COLUMNS / frames)
     phases = (period.sum(axis=1).argmax(axis=1)[:, None] + np.arange(COLUMNS) - COLUMNS // 2) % COLUMNS
     return np.take_along_axis(period, phases[:, None], axis=2)

@@ -22,7 +22,7 @@ from station.folding import fold
 FOLD, ZOOM, WHOLE = range(3)
 FOLD_SAMPLES = 2**15  # Real sweeps drift, so folding more than this adds little but blur.
 BLOCK = 16  # snapshots that one thread should be given at a time
-SAMPLES_AT_ONCE = 2**18  # Enough to hide the interpreter, and little enough to stay in the processor's cache.
+SAMPLES_AT_ONCE = 2**19  # Enough to hide the interpreter, and little enough to stay in the processor's cache.
 LONGEST_BY_MATRIX = 64  # Up to this length, one matrix product beats the FFT.
 
 
@@ -51,7 +51,7 @@ def spectrograms(snapshots: Sequence[np.ndarray]) -> np.ndarray:
 def _from_iq(iq: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     short, medium, long = FFT_LENGTHS
     count, parts = iq.shape[1], iq.view(np.float32)
-    iq -= iq.mean(axis=1, keepdims=True)  # Many receivers have a spike at DC.
+    iq -= (iq @ np.full(count, 1 / count, np.complex64))[:, None]  # Many receivers have a spike at DC.
     parts *= 1 / np.maximum(parts.max(axis=1, keepdims=True), 1e-30)  # Squares of floats could leave float32's range.
     whole = frame_power(iq, long, hop=min(long, (count - long) // (COLUMNS - 1)))
     hop = min(medium * 3 // 4, (count - medium) // (COLUMNS - 1))
