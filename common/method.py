@@ -80,7 +80,7 @@ class Averaging(Strict):
 
 
 class Alarm(Strict):
-    budget: Share = 0.002  # of clean snapshots; 1 leaves the threshold at one half
+    budget: Share = 0.005  # of clean snapshots; 1 leaves the threshold at one half
 
 
 _PLAIN = {"inject": False, "transplant": False, "harmless": False, "odd_share": 0, "blind_share": 0}

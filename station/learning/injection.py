@@ -14,8 +14,9 @@ from station.spectrogram import frame_power
 
 JNR_DB = (-13, -7, 35)  # lowest, commonest, highest
 ODD_JNR_DB = (-2, 6, 35)  # A fainter jammer could not show that it is odd.
-WANDER_GRAINS = (0.02, 0.5)
+WANDER_GRAINS = (0.01, 0.12)
 FADING_GRAINS = (0.05, 3)  # the strength of a slow change, in units of the background's own speckle
+COMB_SHARE = 0.35  # A long FFT shows whatever repeats quickly as a comb.
 NOMINAL_RATE_HZ = 62.5e6  # A spectrogram's columns may be any time apart, so its jammers are drawn as if at this rate.
 
 
@@ -60,7 +61,9 @@ def fading(background: np.ndarray, jammed: bool, rng: np.random.Generator) -> np
     change = outline(columns, columns / 10) * log_uniform(rng, *WANDER_GRAINS)
     if jammed:
         over_time = outline(columns, columns / 10) if rng.random() < 0.6 else 1
-        change = change + outline(rows, rows / 20)[:, None] * over_time * log_uniform(rng, *FADING_GRAINS)
+        teeth = np.cos(np.pi * (np.arange(rows) / log_uniform(rng, 3, max(rows / 8, 4)) + rng.random())) ** 8 * 3
+        across = teeth if rng.random() < COMB_SHARE else outline(rows, rows / 20)
+        change = change + across[:, None] * over_time * log_uniform(rng, *FADING_GRAINS)
     return (rng.permuted(background, axis=1) * (1 + grain * change)).astype(np.float32)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from common.classes import CLASSES
 from common.method import Vote
-from station.learning.alarm import alarm_threshold, chance_of_clean, decide
+from station.learning.alarm import alarm_threshold, decide, jammed_share
 from station.learning.vote import vote
 
 
@@ -66,12 +66,20 @@ def test_negative_labels_use_temperature_two_and_spare_accepted_snapshots():
 def test_the_threshold_keeps_the_budget_and_ignores_certain_jammers():
     clean, pool = np.array([0.9, 0.8, 0.7] + [0.0] * 47), np.array([0.0] * 50 + [1.0] * 30)
     assert alarm_threshold(clean, pool, budget=0.025) == pytest.approx(0.7)
-    assert alarm_threshold(clean, pool, budget=0.1) == alarm_threshold(clean[:0], pool[:0], budget=0.02) == 0.5
+    assert alarm_threshold(clean, pool, budget=1) == 0.5
+
+
+@pytest.mark.parametrize(("jammed", "threshold"), [(0, 0.8), (2000, 2 / 3), (6000, 0.25)])
+def test_within_the_budget_a_miss_costs_two_false_alarms(jammed, threshold):
+    # At a share s, the odds t / (1 - t) must reach (1 - s) / (2 s).
+    pool = np.repeat([1.0, 0.0], [jammed, 10_000 - jammed])
+    assert alarm_threshold(np.zeros(5), pool, budget=0.005) == pytest.approx(threshold, abs=0.001)
+    assert alarm_threshold(np.zeros(5), pool[:0], budget=0.005) == pytest.approx(0.5)
 
 
 def test_a_doubtful_snapshot_is_likelier_clean_where_jammers_are_rare():
     # At odds of 4 to 1 from even batches and a share of 1 in 5, the chances are even.
-    assert chance_of_clean(np.array([0.8] + [1.0] * 2000 + [0.0] * 8000))[0] == pytest.approx(0.5, abs=0.01)
+    assert jammed_share(np.array([0.8] + [1.0] * 2000 + [0.0] * 8000))[1][0] == pytest.approx(0.5, abs=0.01)
 
 
 def test_an_alarm_names_the_likeliest_jammer_even_if_none_is_likelier():
