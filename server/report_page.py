@@ -56,6 +56,11 @@ Errors are misses, false alarms and jammers given the wrong class, on each stati
 {% else %}<p>No station has test labels, so nothing was scored.</p>
 {% endfor %}
 </div>
+{% for name, picture in spreading.items() %}
+<h2>New class: {{ name }}</h2>
+<p>The percentage of its test snapshots that each station names rightly.</p>
+<img src="{{ picture }}" alt="Stations by rounds">
+{% endfor %}
 
 {% for name, log in metrics.stations.items() %}
 {% set held = log.holdings %}
@@ -64,6 +69,7 @@ Errors are misses, false alarms and jammers given the wrong class, on each stati
 {% for label, count in held.labels | dictsort %}{{ count }} {{ label }}{{ ", " if not loop.last }}
 {%- else %}not one{% endfor %}.
 {{ held.unlabelled }} unlabelled and {{ held.test.values() | sum }} test snapshots.</p>
+{% for step, reason in log.missed.items() %}<p><strong>Left out of “{{ step }}”: {{ reason }}.</strong></p>{% endfor %}
 {% set picture = gallery(name) %}
 {% if picture %}
 <img src="{{ picture }}" alt="Example spectrograms">

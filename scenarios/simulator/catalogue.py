@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from common.seeds import log_uniform
-from scenarios.simulator.jammers import L1_HZ, Bpsk, Chirp, Hopper, Jammer, Noise, Pulses, Shape, Together, Tones
+from scenarios.simulator.jammers import L1_HZ, Bpsk, Chirp, Hopper, Jammer, Mixed, Noise, Pulses, Shape, Together, Tones
 
 
 class Family(NamedTuple):
@@ -72,6 +72,12 @@ def _invented(label: str, band_hz: float, rng: np.random.Generator) -> Jammer:
             return Pulses(Tones(tuple(teeth), (1,) * len(teeth)), 2 * period_s, rng.uniform(0.3, 0.5))
         case "crossed":
             return Together(tuple(Chirp(offset_hz, way * span_hz, period_s) for way in (-1, 1)))
+        case "hopping-band":
+            hopper = Hopper(offset_hz, span_hz * 0.8, 2 * period_s, int(rng.integers(4, 9)))
+            return Mixed(hopper, Noise(0, span_hz / 5))
+        case "swept-comb":
+            teeth = np.linspace(-0.35, 0.35, 3) * span_hz
+            return Mixed(Chirp(offset_hz, span_hz / 3.5, period_s, "sine"), Tones(tuple(teeth), (1, 1, 1)))
     raise ValueError(f"no device of class {label}")
 
 

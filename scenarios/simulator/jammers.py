@@ -170,6 +170,21 @@ class Together:
         return np.sum([source.emit(count, rate_hz, rng) for source in self.sources], axis=0)
 
 
+@dataclass(frozen=True)
+class Mixed:
+    """One source as the carrier of another."""
+
+    carrier: Jammer
+    source: Jammer
+
+    @property
+    def reach_hz(self) -> float:
+        return self.carrier.reach_hz + self.source.reach_hz
+
+    def emit(self, count: int, rate_hz: float, rng: np.random.Generator) -> np.ndarray:
+        return self.carrier.emit(count, rate_hz, rng) * self.source.emit(count, rate_hz, rng)
+
+
 def butterworth(offset_hz: np.ndarray, bandwidth_hz: float, order: int) -> np.ndarray:
     """Amplitude gain, 3 dB down at half the bandwidth to either side."""
     return ((1 + (2 * offset_hz / bandwidth_hz) ** (2 * order)) ** -0.5).astype(np.float32)
