@@ -83,19 +83,20 @@ def day(bench: Bench, seed: int = 1, hours: int = 24) -> str:
     return bench.publish("day", ["", f"Seed {seed}"], rows)
 
 
-def drive_past(run: str | Path, station: str, *types: str, hour: int = 12, into: Path | None = None) -> None:
-    """Let a car with each type of jammer pass a run's simulated station, and record them in its folder."""
+def drive_past(run: str | Path, station: str, *types: str, into: str | Path, hour: int = 12) -> None:
+    """Let a car with each type of jammer pass a run's simulated station, and record them in a folder."""
     scenario = resolved_scenario(RunFolder(Path(run)))
     spec = next((each for each in scenario.stations if each.name == station), None)
-    if not (spec and spec.kind == "highway" and spec.simulated and spec.data):
+    if not (spec and spec.kind == "highway" and spec.simulated):
         raise InputError(f"{run} has no simulated highway station '{station}'")
     road, rng = site(station, spec.simulated, scenario.seed), generator(scenario.seed, "cars", station, hour)
     rate_hz, first_s = road.receiver.rate_hz, hour * 3600
+    Path(into).mkdir(parents=True, exist_ok=True)
     for label in types:
         jammer = draw_jammer(label, min(road.receiver.passband, 0.9) * rate_hz, rng)
         levels = drive_by(rng.uniform(-12, -4), nearest_m=20, speed_m_s=30, bandwidth_hz=rate_hz)
         car = Pass(first_s, [Moment(label, jammer, float(level)) for level in levels])
-        record(into or spec.data, station, road, [car], range(first_s, first_s + FILE_S), scenario.seed)
+        record(Path(into), station, road, [car], range(first_s, first_s + FILE_S), scenario.seed)
         first_s += FILE_S * int(rng.integers(1, 10))
 
 
