@@ -99,7 +99,7 @@ services:
   run:
     <<: *service
     command: jamwatch service run deployment/server --out runs/demo
-    restart: on-failure:3
+    restart: on-failure:5
     network_mode: service:server
     volumes: *server-volumes
     depends_on:

@@ -1,6 +1,7 @@
 """Changes to a member's weights as few bytes, and the error feedback that makes up for the rounding."""
 
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -103,7 +104,7 @@ class Feedback:
 
         def compress_one(index: int) -> tuple[bytes, np.ndarray]:
             change, trunk = changes[index], changes[index][: head_start(self.width)]
-            if str(index) in earlier:
+            with suppress(KeyError, ValueError):  # A lost remainder costs one round's rounding, and no more.
                 trunk += decode(earlier[str(index)].tobytes(), self.width, trunk.size)
             data = encode(change, self.width, self.bits)
             with np.errstate(invalid="ignore"):
@@ -118,7 +119,6 @@ class Feedback:
         return list(payload)
 
     def _load(self, round_: int) -> dict[str, np.ndarray]:
-        """A lost remainder costs one round's rounding, and no more."""
         try:
             return load_file(self._path(round_))
         except (FileNotFoundError, SafetensorError):

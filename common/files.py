@@ -1,12 +1,13 @@
 """Files that are either whole or absent."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-SCRATCH_NAMES = f".{'[0-9a-f]' * 32}*"
+SCRATCH_NAME = re.compile(r"\.[0-9a-f]{32}(\.\w+)?|\.tmp\w{6}")  # ours, and those of safetensors
 
 
 @contextmanager
@@ -33,5 +34,6 @@ def write_text(path: Path, text: str, mode: int = 0o666) -> None:
 
 def sweep(folder: Path) -> None:
     """Remove the scratch files that killed writers have left below `folder`."""
-    for scratch in folder.rglob(SCRATCH_NAMES):
-        scratch.unlink(missing_ok=True)
+    for file in folder.rglob(".*"):
+        if SCRATCH_NAME.fullmatch(file.name) and file.is_file():
+            file.unlink(missing_ok=True)

@@ -104,8 +104,8 @@ class GridExchange:
         answers = []
         for letter in list(outbox):
             task = letter[0]
-            away_s = time.monotonic() - self.seen_at[task.station.name]
-            if any(self._serves(node, task) for node in nodes.values()) or away_s > task.scenario.link.patience_s:
+            gone = self.deployed and time.monotonic() - self.seen_at[task.station.name] > task.scenario.link.patience_s
+            if gone or any(self._serves(node, task) for node in nodes.values()):
                 outbox.remove(letter)
                 answers.append(self._unsent(task, nodes))
         return answers

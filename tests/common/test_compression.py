@@ -60,6 +60,15 @@ def test_feedback_keeps_the_error_of_many_rounds_at_that_of_one(change, tmp_path
     np.testing.assert_array_equal(decode(feedback.compress([change.copy()], 10, 9)[0], WIDTH, SIZE), sent[-1])
 
 
+def test_a_damaged_or_foreign_remainder_is_done_without(change, tmp_path):
+    small = np.ones(head_start(WIDTH / 2), np.float32)
+    Feedback(tmp_path, WIDTH / 2, 4).compress([small], 1, 0)
+    assert Feedback(tmp_path, WIDTH, 4).compress([change.copy()], 2, 1) == [encode(change, WIDTH, 4)]
+    for file in tmp_path.iterdir():
+        file.write_bytes(b"damaged")
+    assert Feedback(tmp_path, WIDTH, 4).compress([change.copy()], 3, 2) == [encode(change, WIDTH, 4)]
+
+
 def test_bytes_of_anything_else_are_refused(change):
     good = encode(change, WIDTH, 4)
     for bad in (b"", b"junk", good[:-9], encode(change[:-1], WIDTH, 4), zlib.compress(bytes(10**7))):
