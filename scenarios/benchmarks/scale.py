@@ -19,7 +19,7 @@ from scenarios.benchmarks.bench import Bench
 from scenarios.processes import child
 from scenarios.running import save_scenario
 
-SIZES = ((1.0, 8), (1.0, 32), (0.25, 25), (0.25, 100))  # width, stations
+SIZES = ((1.0, 4), (1.0, 32), (0.25, 25), (0.25, 100))  # width, stations
 TINY = {
     "rounds": 2,
     "simulated": {"clean_labels": 8, "jammed_labels": 2, "unlabelled": 8, "test": 0},
