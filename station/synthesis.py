@@ -15,7 +15,7 @@ from station.site import Site
 from station.spectrogram import BLOCK, WHOLE, spectrograms
 
 MADE_WEIGHT = 2
-LENIENT_SHARE = 0.75
+LENIENT_SHARE = 0.85
 MOST_DRAWN = 1024
 HARMLESS_SHARE = 0.4  # of injected jammers; a clean copy always gets harmless effects
 LONGEST_HARMLESS_S = 0.02  # In a longer snapshot, a burst that can be seen lasts long enough to be interference.

@@ -12,7 +12,7 @@ from station.learning.ensemble import Ensemble
 
 QUESTIONS = 20
 CANDIDATES = 500
-UNLIKE = 0.3  # mean cosine distance at which two sets of unknowns are two groups
+UNLIKE = 0.07  # mean cosine distance at which two sets of unknowns are two groups
 PER_GROUP = 5  # as many labels as it takes to teach a class
 
 

@@ -16,6 +16,7 @@ JNR_DB = (-13, -7, 35)  # lowest, commonest, highest
 ODD_JNR_DB = (-2, 6, 35)  # A fainter jammer could not show that it is odd.
 WANDER_GRAINS = (0.01, 0.12)
 FADING_GRAINS = (0.05, 3)  # the strength of a slow change, in units of the background's own speckle
+FLASH_GAIN = 10  # What lasts one column must be this much stronger to be seen.
 COMB_SHARE = 0.35  # A long FFT shows whatever repeats quickly as a comb.
 NOMINAL_RATE_HZ = 62.5e6  # A spectrogram's columns may be any time apart, so its jammers are drawn as if at this rate.
 
@@ -49,7 +50,7 @@ def inject(
 
 
 def fading(background: np.ndarray, jammed: bool, rng: np.random.Generator) -> np.ndarray:
-    """A long spectrogram with fresh speckle and a wandering gain and, if `jammed`, a pattern that swells and fades."""
+    """A long spectrogram with new speckle, a wandering gain and, if `jammed`, a pattern that stays, fades or flashes."""
 
     def outline(cells: int, smoothest: float) -> np.ndarray:
         walk = ndimage.gaussian_filter1d(rng.standard_normal(cells), log_uniform(rng, 0.1, max(smoothest, 1)))
@@ -60,7 +61,8 @@ def fading(background: np.ndarray, jammed: bool, rng: np.random.Generator) -> np
     grain = np.median(np.abs(np.diff(np.log(background + 1e-30))))
     change = outline(columns, columns / 10) * log_uniform(rng, *WANDER_GRAINS)
     if jammed:
-        over_time = outline(columns, columns / 10) if rng.random() < 0.6 else 1
+        flashes = FLASH_GAIN * np.isin(np.arange(columns), rng.integers(columns, size=rng.integers(1, 5)))
+        over_time = (np.ones(columns), outline(columns, columns / 10), flashes)[rng.integers(3)]
         teeth = np.cos(np.pi * (np.arange(rows) / log_uniform(rng, 3, max(rows / 8, 4)) + rng.random())) ** 8 * 3
         across = teeth if rng.random() < COMB_SHARE else outline(rows, rows / 20)
         change = change + across[:, None] * over_time * log_uniform(rng, *FADING_GRAINS)
