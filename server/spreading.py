@@ -27,7 +27,7 @@ def spread_picture(name: str, runs: Mapping[str, Metrics]) -> Figure:
             text, colour = f"{share:.0f}" if share >= 0 else "", "white" if share > 55 else "black"
             axes.text(column + 1, row + 0.5, text, ha="center", va="center", color=colour, fontsize=8)
         axes.set(title=title, xlabel="round")
-        axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+        axes.xaxis.get_major_locator().set_params(integer=True)
     counts = (logs[station].holdings.labels.get(name, 0) for station in stations)
     ticks = [f"{station} ({count or 'no'} labels)" for station, count in zip(stations, counts, strict=True)]
     panels[0].set_yticks(np.arange(len(stations)) + 0.5, ticks, parse_math=False)

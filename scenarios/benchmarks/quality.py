@@ -57,6 +57,8 @@ ABLATION = DEFAULT | arms(
         "no harmless effects": {"training.harmless": False},
         "no augmentation": {"training.augment": False},
         "no balanced batches": {"training.balanced": False},
+        "no oddities": {"training.odd_share": 0},
+        "AdamW in place of Muon": {"training.optimizer": "adamw"},
         "no cooling": {"training.cooling": 0},
         "no vote": {"vote.rule": "off"},
         "no guard on the vote": {"vote.guarded": False},

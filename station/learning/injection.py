@@ -50,7 +50,7 @@ def inject(
 
 
 def fading(background: np.ndarray, jammed: bool, rng: np.random.Generator) -> np.ndarray:
-    """A long spectrogram with new speckle, a wandering gain and, if `jammed`, a pattern that stays, fades or flashes."""
+    """A long spectrogram with new speckle, a wandering gain and, if `jammed`, a pattern that stays or passes."""
 
     def outline(cells: int, smoothest: float) -> np.ndarray:
         walk = ndimage.gaussian_filter1d(rng.standard_normal(cells), log_uniform(rng, 0.1, max(smoothest, 1)))

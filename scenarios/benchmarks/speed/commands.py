@@ -38,7 +38,7 @@ def quick_commands(trial: Trial) -> list[Row]:
     """The baseline is the time that each should take at most."""
     run, file = wide_run(trial).path, trial.path / "small.bin"
     fast_snapshots(1, trial.seed)[:SMALL_FILE_SNAPSHOTS].tofile(file)
-    commands = {
+    commands: dict[str, tuple[float, list[object]]] = {
         "`--help`": (0.3, ["--help"]),
         "`inspect`, one small file": (1, ["inspect", file, *FAST_FACTS]),
         "`classify`, one small jammed file": (3, ["classify", run, file, *FAST_FACTS]),

@@ -14,7 +14,7 @@ import numpy as np
 
 from common.classes import CLASSES
 from common.errors import RunError
-from common.messages import Answer, Letter
+from common.messages import Answer, Letter, Members
 from common.method import Training, Vote
 from common.metrics import Score
 from common.model_file import Model, load_model
@@ -108,7 +108,8 @@ def on_gpu(trial: Trial) -> list[Row]:
         return []
     model, site = load_model(wide_run(trial).model), _site(trial.bench, trial.lab)
     training, (images, labels) = Training(**LABELS_ALONE, steps=GPU_STEPS, frozen=()), _labelled(site)
-    lesson, taught = lesson_of(site, model.card.answers, training, generator(0)), []
+    lesson = lesson_of(site, model.card.answers, training, generator(0))
+    taught: Members = []
 
     def theirs() -> None:
         for _ in model.members:
