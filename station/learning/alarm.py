@@ -5,7 +5,7 @@ import numpy as np
 DEFAULT_THRESHOLD = 0.5
 HIGHEST_THRESHOLD = 0.95  # A wrong `none` label must not make a station deaf.
 HIGHEST_PAYING = 0.8  # A pool without jammers does not show that none will come.
-LOWEST_THRESHOLD = 0.2
+LOWEST_THRESHOLD = 0.35
 MISS_COST = 2  # in false alarms
 FEWEST_CLEAN = 50
 PRIOR_STEPS = 20

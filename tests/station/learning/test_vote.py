@@ -69,7 +69,7 @@ def test_the_threshold_keeps_the_budget_and_ignores_certain_jammers():
     assert alarm_threshold(clean, pool, budget=1) == 0.5
 
 
-@pytest.mark.parametrize(("jammed", "threshold"), [(0, 0.8), (2000, 2 / 3), (6000, 0.25)])
+@pytest.mark.parametrize(("jammed", "threshold"), [(0, 0.8), (2000, 2 / 3), (4000, 3 / 7), (6000, 0.35)])
 def test_within_the_budget_a_miss_costs_two_false_alarms(jammed, threshold):
     # At a share s, the odds t / (1 - t) must reach (1 - s) / (2 s).
     pool = np.repeat([1.0, 0.0], [jammed, 10_000 - jammed])
