@@ -8,6 +8,8 @@ from common.strict import Strict
 
 Method = Literal["tuned", "paper", "fixmatch"]
 Share = Annotated[float, Field(ge=0, le=1)]
+OddShare = Annotated[float, Field(ge=0, le=0.5)]
+Optimizer = Literal["muon", "adamw", "sgd"]
 Stage = Literal["conv1", "bn1", "layer1", "layer2", "layer3", "layer4"]
 
 
@@ -30,7 +32,7 @@ class Vote(Strict):
 class Training(Strict):
     """One member's turn at one station. It lasts `steps`, unless `epochs` is set."""
 
-    optimizer: Literal["muon", "adamw", "sgd"] = "muon"
+    optimizer: Optimizer = "muon"
     learning_rate: PositiveFloat = 12e-3
     cooling: NonNegativeFloat = 0.5  # The rate of round r is `learning_rate / r ** cooling`.
     weight_decay: NonNegativeFloat = 0.01
@@ -43,7 +45,7 @@ class Training(Strict):
     inject: bool = True
     transplant: bool = True
     harmless: bool = True
-    odd_share: Annotated[float, Field(ge=0, le=0.5)] = 0.2  # of a batch: made jammers of no class, to teach `unknown`
+    odd_share: OddShare = 0.2  # of a batch: made jammers of no class, to teach `unknown`
     blind_share: Share = 0.15  # of examples shown as if their receiver's floor were not known
     frozen: tuple[Stage, ...] = ("layer4",)
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0
@@ -66,9 +68,10 @@ class Pretraining(Training):
 class LabelsOnly(Training):
     """The baseline that fine-tunes on a station's labels and nothing more."""
 
+    optimizer: Optimizer = "adamw"
     learning_rate: PositiveFloat = 2e-3
     steps: PositiveInt = 40
-    odd_share: Annotated[float, Field(ge=0, le=0.5)] = 0
+    odd_share: OddShare = 0
     inject: bool = False
     transplant: bool = False
     harmless: bool = False
@@ -92,12 +95,11 @@ METHODS: dict[Method, dict[str, dict[str, Any]]] = {
         | {"optimizer": "sgd", "learning_rate": 0.01, "weight_decay": 5e-4, "batch": 64, "cooling": 0}
         | {"first_epochs": 100, "epochs": 20}
         | {"balanced": False, "augment": False, "frozen": ()},
-        "averaging": {"weights": "examples", "indoor": False},
+        "averaging": {"weights": "examples"},
         "alarm": {"budget": 1},
     },
     "fixmatch": {
         "vote": {"rule": "off", "gamma": 0.95},
         "training": _PLAIN | {"consistency": 3, "learning_rate": 4e-3},
-        "averaging": {"indoor": False},
     },
 }
