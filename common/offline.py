@@ -11,6 +11,7 @@ GPU_FOR_ALL = {"RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}  # Stations see a GPU 
 RAY = GPU_FOR_ALL | {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Listen on loopback, on Linux too.
+    "RAY_worker_niceness": "0",  # At Ray's default of 15, stations starve on a busy machine.
     "RAY_ADDRESS": "local",
 }
 

@@ -15,6 +15,10 @@ class StationHome:
         return self.path / "calibration.json"
 
     @property
+    def questions(self) -> Path:
+        return self.path / "questions.json"
+
+    @property
     def examples(self) -> Path:
         return self.path / "examples.png"
 
@@ -64,6 +68,10 @@ class RunFolder:
     def stations_model(self) -> Path:
         """The newest model that the simulated stations were sent. They share one copy."""
         return self.cache / "model.safetensors"
+
+    @property
+    def comparisons(self) -> Path:
+        return self.path / "comparisons"
 
     def simulated(self, name: str) -> Path:
         return self.path / "simulated" / name

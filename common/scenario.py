@@ -9,7 +9,7 @@ from common.method import METHODS, Alarm, Averaging, LabelsOnly, Method, Pretrai
 from common.strict import Strict
 
 StationKind = Literal["indoor", "highway"]
-NewType = Literal["staircase", "twin-band", "pulsed-comb", "crossed"]
+NewType = Literal["staircase", "twin-band", "pulsed-comb", "crossed", "hopping-band", "swept-comb"]
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
 
 EXACT = 32  # bits
@@ -76,6 +76,7 @@ class Scenario(Strict):
     method: Method = "tuned"
     federate: bool = True
     baselines: bool = True
+    compare: bool = False
     start_from: Path | None = None
     cache: Path | None = None
     simulated: Simulated = Simulated()

@@ -11,6 +11,7 @@ import typer
 from common.errors import InputError, RunError
 from jamwatch import api, benchmarking, deploying, monitoring, reviewing
 from jamwatch.classifying import classify
+from jamwatch.exporting import export
 from jamwatch.inspecting import inspect
 from jamwatch.options import Overrides, RunPath, overrides
 
@@ -45,6 +46,7 @@ def run(
 
 app.command()(classify)
 app.command()(inspect)
+app.command()(export)
 app.add_typer(monitoring.app)
 app.add_typer(reviewing.app)
 

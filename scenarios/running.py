@@ -14,9 +14,11 @@ from common.errors import InputError
 from common.files import sweep, write_text
 from common.messages import Answer, Exchange, Letter
 from common.metrics import Metrics
+from common.model_file import load_model
 from common.run_folder import RunFolder
 from common.scenario import Scenario
 from common.strict import read_toml
+from scenarios.comparing import compared
 from scenarios.simulator.writer import simulate_station
 from server.courier import Courier
 from server.federation import Federation
@@ -68,6 +70,14 @@ def resolved_scenario(run: RunFolder) -> Scenario:
 def conduct(run: RunFolder, exchange: Exchange, console: Console) -> Metrics:
     scenario = resolved_scenario(run)
     sweep(run.path)
+    if scenario.compare and not (run.model.exists() and load_model(run.model).card.round):
+        with Progress(console) as progress:
+            Federation(scenario, run, Courier(exchange, progress)).begin()
+        for simpler, folder in compared(scenario, run):
+            console.out(f"For comparison: {folder.path.name}", highlight=False)
+            save_scenario(simpler, folder.scenario)
+            conduct(folder, exchange, console)
+        console.out("The scenario itself", highlight=False)
     with Progress(console) as progress:
         metrics = Federation(scenario, run, Courier(exchange, progress)).complete()
     write_report(run, scenario, metrics)
@@ -85,7 +95,7 @@ def in_process(outbox: deque[Letter]) -> Iterator[Answer]:
 
 def without_folders(scenario: Scenario) -> Scenario:
     stations = tuple(station.model_copy(update={"data": None}) for station in scenario.stations)
-    return scenario.model_copy(update={"stations": stations, "cache": None})
+    return scenario.model_copy(update={"stations": stations, "cache": None, "compare": False})
 
 
 def _with_folders(scenario: Scenario, run: RunFolder) -> Scenario:

@@ -31,14 +31,12 @@ class Federation:
     run: RunFolder
     courier: Courier
 
+    @property
+    def stations(self) -> list[StationSpec]:
+        return sorted(self.scenario.stations, key=lambda station: station.name)
+
     def complete(self) -> Metrics:
-        stations = sorted(self.scenario.stations, key=lambda station: station.name)
-        metrics = self._prepare(stations)
-        if not self.run.model.exists():
-            model = self._first_model(stations, metrics)
-            self._save(metrics)
-            save_model(model, self.run.model)
-            del model
+        stations, metrics = self.stations, self.begin()
         try:
             if self.scenario.baselines:
                 self._labels_only(stations, metrics)
@@ -49,6 +47,15 @@ class Federation:
             metrics.finished = True
         finally:
             self._save(metrics)
+        return metrics
+
+    def begin(self) -> Metrics:
+        """Up to the first model."""
+        metrics = self._prepare(self.stations)
+        if not self.run.model.exists():
+            model = self._first_model(self.stations, metrics)
+            self._save(metrics)
+            save_model(model, self.run.model)
         return metrics
 
     def _prepare(self, stations: list[StationSpec]) -> Metrics:
@@ -79,12 +86,14 @@ class Federation:
     def _first_model(self, stations: list[StationSpec], metrics: Metrics) -> Model:
         """Taken from an earlier run, or pre-trained. The teachers share the members out, so nothing is averaged yet."""
         scenario, logs = self.scenario, metrics.stations
-        card = ModelCard(classes=metrics.classes, width=scenario.width, input=logs[stations[0].name].holdings.input)
+        kind, open_set = logs[stations[0].name].holdings.input, scenario.training.odd_share > 0
+        card = ModelCard(classes=metrics.classes, width=scenario.width, input=kind, open_set=open_set)
         if scenario.start_from:
             model = load_model(RunFolder(scenario.start_from).model)
             if model.card.input != card.input:
                 raise InputError(f"start_from: that model reads {model.card.input}, but the stations hold {card.input}")
-            return Model(model.card, model.members[: scenario.members]).with_classes(card.classes).at_round(0)
+            earlier = model.card.model_copy(update={"round": 0, "open_set": open_set})
+            return Model(earlier, model.members[: scenario.members]).with_classes(card.classes)
 
         for station in stations:
             reason = logs[station.name].missed.get("prepare") if station.kind == "indoor" else None

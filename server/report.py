@@ -8,13 +8,14 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from common.classes import INTERFERENCE, UNKNOWN
+from common.classes import INTERFERENCE, UNKNOWN, is_new
 from common.files import write_text
 from common.metrics import Metrics, StationLog, is_right
 from common.run_folder import RunFolder
 from common.scenario import Scenario
 from server import summary
 from server.report_page import PAGE
+from server.spreading import spread_picture
 
 CURVES = {
     "errors": ("Errors", 1),
@@ -37,6 +38,7 @@ def write_report(run: RunFolder, scenario: Scenario, metrics: Metrics) -> None:
         summary=summary,
         is_right=is_right,
         gallery=lambda name: _embedded_file(run.station(name).examples),
+        spreading=_spreading(run, scenario, metrics),
         curves=lambda log: embedded(_curves(log)),
     )
     write_text(run.report, html)
@@ -46,6 +48,14 @@ def embedded(figure: Figure) -> str:
     image = BytesIO()
     figure.savefig(image, format="png", dpi=130)
     return _data_url(image.getvalue())
+
+
+def _spreading(run: RunFolder, scenario: Scenario, metrics: Metrics) -> dict[str, str]:
+    """A picture for each new class that some station was tested on."""
+    runs = {"jamwatch" if scenario.federate else "no federation": metrics}
+    runs |= {file.parent.name: Metrics.load(file) for file in sorted(run.comparisons.glob("*/metrics.json"))[::-1]}
+    tested = {name for log in metrics.stations.values() if log.final for name in log.holdings.test}
+    return {name: embedded(spread_picture(name, runs)) for name in metrics.classes if is_new(name) and name in tested}
 
 
 def _curves(log: StationLog) -> Figure:

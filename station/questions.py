@@ -10,8 +10,6 @@ from station.learning.asking import opinions, worth_asking
 from station.learning.ensemble import Ensemble
 from station.site import Site
 
-FILE = "questions.json"
-
 
 class Asked(BaseModel):
     """`file`, `start_s` and `end_s` are those of a row in `labels.csv`."""

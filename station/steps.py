@@ -23,7 +23,7 @@ from station.learning.lesson import Examples, size
 from station.learning.network import from_flat, new_network, to_flat
 from station.learning.vote import vote
 from station.learning.widening import widened
-from station.questions import FILE, Questions
+from station.questions import Questions
 from station.scoring import count_vote, score
 from station.site import Site, open_site
 from station.teaching import lesson_of, new_classes_in, teach
@@ -40,7 +40,7 @@ def perform(task: Task, members: Members) -> tuple[Reply, Members]:
         if task.card is None:
             draw_gallery(site, home.examples)
             return Reply(holdings=site.holdings()), []
-        turn = Turn(task, task.card.model_copy(update={"open_set": task.scenario.training.odd_share > 0}), site, home)
+        turn = Turn(task, task.card, site, home)
         steps = {"pretrain": turn.pretrain, "labels-only": turn.labels_only, "learn": turn.learn, "assess": turn.assess}
         return steps[task.step](members)
     except InputError as mistake:
@@ -114,7 +114,7 @@ class Turn:
         assert reply.threshold is not None
         write_text(self.home.calibration, Calibration.of(self.site, reply.threshold).model_dump_json())
         asked = Questions.of(self.site, ensemble, sample[pool[:, 0] < SURE_OF_NONE], reply.threshold)
-        write_text(self.home.path / FILE, asked.model_dump_json(indent=1))
+        write_text(self.home.questions, asked.model_dump_json(indent=1))
         return reply, []
 
     def _judge(self, ensemble: Ensemble, pool: np.ndarray | None = None) -> Reply:
