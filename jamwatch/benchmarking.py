@@ -78,6 +78,14 @@ def spread(
 
 
 @app.command()
+def unknown(out: Out = Path("runs/bench"), seeds: Seeds = None, settings: Overrides = None) -> None:
+    """Energy, feature distance and disagreement, as ways to notice a new type of jammer."""
+    from scenarios.benchmarks.noticing import noticing
+
+    print(noticing(_bench(out, settings), seeds or SEEDS))
+
+
+@app.command()
 def speed(out: Out = Path("runs/bench"), seed: Seed = 1, only: Only = None, settings: Overrides = None) -> None:
     """Learning and answering, each beside its baseline. Let nothing else run meanwhile."""
     from scenarios.benchmarks.speed.parts import speed

@@ -14,7 +14,7 @@ from common.errors import InputError, RunError
 from common.offline import FLOWER, RAY, private_home
 from common.run_folder import RunFolder
 from scenarios.address import Address
-from scenarios.processes import KEEP_MEMORY, end_session
+from scenarios.processes import end_session
 
 LOG_TAIL = 2000
 
@@ -23,7 +23,7 @@ def launch(run: RunFolder, quiet: bool = False, ray_address: str | None = None) 
     # Not under TMPDIR: Ray's socket paths may be 107 bytes long at most.
     with TemporaryDirectory(prefix="jamwatch-", dir="/tmp") as scratch:
         home, outcome = Path(scratch), Path(scratch) / "outcome.json"
-        environment = os.environ | FLOWER | RAY | KEEP_MEMORY | private_home(home)
+        environment = os.environ | FLOWER | RAY | private_home(home)
         environment |= {"FLWR_HOME": scratch, "RAY_TMPDIR": scratch, "MPLCONFIGDIR": _font_cache()}
         environment["PYTHONPATH"] = str(Path(__file__).parents[1])
         if ray_address and not _ray_on_loopback(ray_address):

@@ -11,8 +11,6 @@ from typing import Any
 
 import psutil
 
-# Without this, glibc hands every tensor back to the system and pays a page fault to get it again.
-KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 PR_SET_PDEATHSIG = 1
 GRACE_S = 10
 

@@ -26,7 +26,7 @@ FOLDERS_KEPT = 8
 
 @dataclass(frozen=True)
 class Site:
-    """Rows count through `entries`. Test labels and withheld labels are not in `labels`: only the scorer sees those."""
+    """Rows count through `places`. Test labels and withheld labels are not in `labels`: only the scorer sees those."""
 
     folder: StationFolder
     places: np.ndarray  # of each row in the folder's entries

@@ -19,7 +19,7 @@ from common.offline import FLOWER
 from scenarios.address import LOOPBACK, Address
 from scenarios.deployment.folders import Folder, NodeFolder, ServerFolder
 from scenarios.deployment.proxy import find_nginx, listen_address, proxy_command
-from scenarios.processes import KEEP_MEMORY, child
+from scenarios.processes import child
 
 START_S = 120
 WATCH_S = 2
@@ -28,7 +28,7 @@ WATCH_S = 2
 def enter(folder: Folder) -> None:
     """Set the environment that Flower needs, for this process and its children."""
     folder.settings()
-    os.environ.update(FLOWER | KEEP_MEMORY, FLWR_HOME=str(folder.flower_home))
+    os.environ.update(FLOWER, FLWR_HOME=str(folder.flower_home))
     os.environ["MPLCONFIGDIR"] = str(folder.flower_home / "matplotlib")
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     unproxied = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")

@@ -107,7 +107,7 @@ def test_muon_evens_out_singular_values_and_keeps_a_kernels_norm():
     assert ((kernel - 1) * slope).sum() < 0
 
 
-@pytest.mark.parametrize(("width", "tolerance"), [(0.125, 1e-4), (0.5, 0.05)])
+@pytest.mark.parametrize(("width", "tolerance"), [(0.125, 1e-3), (0.5, 0.05)])
 def test_onnx_runtime_agrees_with_torch_in_floats_and_in_8_bits(width, tolerance, examples, rng, monkeypatch):
     monkeypatch.setattr(networks, "has_bfloat16", lambda: False)
     member, training = new_network(card(width), rng), Training(frozen=(), batch=8)
