@@ -17,6 +17,4 @@ def compared(scenario: Scenario, run: RunFolder) -> Iterator[tuple[Scenario, Run
     """They start from the model in `run`, so they must begin while that is still the pre-trained one."""
     for name, settings in COMPARISONS.items():
         shared = {"compare": False, "baselines": False, "start_from": run.path, "cache": scenario.cache or run.cache}
-        values = scenario.model_dump() | shared
-        values["stations"] = list(values["stations"])
-        yield build_scenario(values, settings, name), RunFolder(run.comparisons / name)
+        yield build_scenario(scenario.model_dump() | shared, settings, name), RunFolder(run.comparisons / name)

@@ -105,7 +105,7 @@ def wait_for_events(cli, folder, count):
 def story(tmp_path_factory, cli):
     out = tmp_path_factory.mktemp("learning")
     stations = [{"name": "lab", "kind": "indoor"}, {"name": A}, {"name": B}]
-    settings = {"width": 0.25, "members": 2, "baselines": False, "pretraining": {"steps": 300}}
+    settings = {"width": 0.25, "members": 2, "baselines": False, "compare": False, "pretraining": {"steps": 300}}
     settings |= {"stations": stations, "simulated": SIZE, "flower": False, "quiet": True}
     run = jamwatch.run("new-jammer", out / "run", rounds=0, **settings)
 

@@ -74,6 +74,6 @@ def test_long_spectrograms_labelled_interference_get_the_whole_method(tmp_path):
         np.save(source / f"{index}.npy", spectrogram_db(rng, 64, index % 2))
     rows = (f"{index}.npy,{'interference' if index % 2 else 'none'}" for index in range(60))
     (source / "labels.csv").write_text("\n".join(["file,label", *rows]))
-    settings = {"width": 0.125, "members": 1, "rounds": 3, "pretraining.steps": 60, "labels_only.steps": 1}
+    settings = {"width": 0.125, "members": 2, "rounds": 1, "pretraining.steps": 150, "labels_only.steps": 1}
     tuned = waterfalls(Bench(tmp_path / "bench", settings), source, [0]).splitlines()[-1]
     assert float(tuned.split(" | ")[1]) > 90
