@@ -24,7 +24,7 @@ from station.site import open_site
 from station.spectrogram import BLOCK, spectrograms
 
 FAST_RATE_HZ = 62.5e6
-DISTINCT, STREAM_S = 200, 10  # So many snapshots are simulated, and repeated for so long.
+DISTINCT, STREAM_S = 200, 5  # So many snapshots are simulated, and repeated for so long.
 FAST_FACTS = ["--format", "ci8", "--sample-rate", FAST_RATE_HZ]
 
 
@@ -88,7 +88,7 @@ def classifying(trial: Trial) -> list[Row]:
 def streams(trial: Trial) -> list[Row]:
     """Whole commands, with their start. The baseline is the clock."""
     run, rows = wide_run(trial).path, []
-    for share in (0, 0.06, 1):
+    for share in (0.06, 1):
         with TemporaryDirectory(dir=trial.path) as scratch:
             file = Path(scratch) / "stream.bin"
             with file.open("wb") as stream:
