@@ -1,5 +1,6 @@
 """`questions.json`: the unlabelled snapshots that a station would most like to have labelled."""
 
+import os
 from typing import Literal, Self
 
 import numpy as np
@@ -31,7 +32,7 @@ class Questions(BaseModel):
         answers, snapshots = decide(found.votes.mean(axis=0), threshold), []
         for question in worth_asking(found):
             entry = site.entry(rows[question.row])
-            name = entry.recording.path.relative_to(site.folder.path).as_posix()
+            name = os.path.relpath(entry.recording.path, site.folder.path)
             snapshots.append(
                 Asked(
                     file=name.encode(errors="replace").decode(),
