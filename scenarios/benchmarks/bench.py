@@ -1,6 +1,6 @@
 """What all benchmarks share: a folder of runs that are made once, and tables of their results."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from rich.console import Console
 
+from common.classes import suggestion
+from common.errors import InputError
 from common.files import write_text
 from common.metrics import Metrics
 from common.run_folder import RunFolder
@@ -71,6 +73,12 @@ def spread(values: Sequence[float | None], digits: int = 1, scale: float = 1) ->
     if len(known) < 2:
         return f"{known[0]:.{digits}f}" if len(known) else "-"
     return f"{known.mean():.{digits}f} ± {known.std(ddof=1):.{digits}f}"
+
+
+def check_only(wanted: Iterable[str], choices: Collection[str], noun: str) -> None:
+    for name in wanted:
+        if name not in choices:
+            raise InputError(f"--only {name}: no such {noun}; {suggestion(name, choices)}")
 
 
 def slug(name: str) -> str:

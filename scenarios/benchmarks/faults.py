@@ -12,16 +12,15 @@ from pathlib import Path
 import numpy as np
 from rich.console import Console
 
-from common.classes import suggestion
 from common.compression import decode, digest, encode
-from common.errors import InputError, RunError
+from common.errors import RunError
 from common.messages import Answer, Letter
 from common.metrics import Metrics, Score
 from common.model_file import load_model
 from common.run_folder import RunFolder
 from common.scenario import Scenario
 from scenarios.address import Address
-from scenarios.benchmarks.bench import Bench, slug
+from scenarios.benchmarks.bench import Bench, check_only, slug
 from scenarios.benchmarks.traffic import pre_trained_scenario, run_afresh
 from scenarios.benchmarks.trial import HIGHWAYS, WORLD, Trial
 from scenarios.deployment.folders import Deployment, NodeFolder
@@ -100,8 +99,7 @@ ARMS: dict[str, Callable[[Trial, str, Scenario], Path]] = {
 
 
 def faults(bench: Bench, seed: int, only: Sequence[str] = ()) -> str:
-    if wrong := next((arm for arm in only if arm not in ARMS), None):
-        raise InputError(f"--only {wrong}: no such row; {suggestion(wrong, ARMS)}")
+    check_only(only, ARMS, "row")
     trial = Trial(bench, seed)
     victim = bench.station(f"{trial.path.name}/stations/{VICTIM}", "highway", bench.size(**WORLD), seed)
     limit = {"link.time_limit_s": bench.overrides.get("link.time_limit_s", TIME_LIMIT_S)}

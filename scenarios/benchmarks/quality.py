@@ -5,10 +5,8 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from common.classes import suggestion
-from common.errors import InputError
 from common.metrics import Score
-from scenarios.benchmarks.bench import Bench, Settings, spread
+from scenarios.benchmarks.bench import Bench, Settings, check_only, spread
 from scenarios.benchmarks.energy import energy_detector
 from scenarios.benchmarks.trial import Rows, Trial, baseline_score, final_score
 from station.scoring import JNR_STEP_DB
@@ -67,9 +65,7 @@ ABLATION = DEFAULT | arms(
 
 
 def compare(bench: Bench, name: str, table: Mapping[str, Arm], seeds: Sequence[int], only: Sequence[str] = ()) -> str:
-    for wanted in only:
-        if wanted not in table:
-            raise InputError(f"--only {wanted}: no such row; {suggestion(wanted, table)}")
+    check_only(only, table, "row")
     scores: dict[str, list[Score]] = {arm: [] for arm in table if arm in only or not only}
     for trial in (Trial(bench, seed) for seed in seeds):
         for arm, found in scores.items():

@@ -6,11 +6,10 @@ from typing import Any, get_args
 
 import numpy as np
 
-from common.classes import CLASSES, UNKNOWN, suggestion
-from common.errors import InputError
+from common.classes import CLASSES, UNKNOWN
 from common.metrics import Score
 from common.scenario import NewType
-from scenarios.benchmarks.bench import Bench, Settings, slug, spread
+from scenarios.benchmarks.bench import Bench, Settings, check_only, slug, spread
 from scenarios.benchmarks.trial import Rows, Trial
 from scenarios.comparing import COMPARISONS
 from station.classifier import Classifier
@@ -41,8 +40,7 @@ class Outcome:
 
 
 def spreading(bench: Bench, seeds: Sequence[int], types: Sequence[str] = (), compare: bool = False) -> str:
-    if wrong := next((name for name in types if name not in TYPES), None):
-        raise InputError(f"--only {wrong}: no such type; {suggestion(wrong, TYPES)}")
+    check_only(types, TYPES, "type")
     outcomes = {name: [outcome(Trial(bench, seed), name, compare) for seed in seeds] for name in types or TYPES}
     extra = [f"Named: {name}, %" for name in COMPARISONS if compare]
     return bench.publish("spread", HEADINGS + extra, [_row(name, found) for name, found in outcomes.items()])

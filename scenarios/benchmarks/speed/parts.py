@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from common.classes import suggestion
-from common.errors import InputError
-from scenarios.benchmarks.bench import Bench
+from scenarios.benchmarks.bench import Bench, check_only
 from scenarios.benchmarks.speed import answering, commands, learning
 from scenarios.benchmarks.speed.clock import HEADINGS, Row
 from scenarios.benchmarks.trial import Trial
@@ -23,8 +21,7 @@ GROWTH = "growth"
 
 
 def speed(bench: Bench, seed: int, only: Sequence[str] = ()) -> str:
-    if wrong := next((name for name in only if name not in (*PARTS, GROWTH)), None):
-        raise InputError(f"--only {wrong}: no such part; {suggestion(wrong, (*PARTS, GROWTH))}")
+    check_only(only, (*PARTS, GROWTH), "part")
     trial, tables = Trial(bench, seed), []
     if rows := [row for name, part in PARTS.items() if name in only or not only for row in part(trial)]:
         tables.append(bench.publish("speed", HEADINGS, rows))
