@@ -4,6 +4,8 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -70,4 +72,8 @@ def test_a_child_ends_with_its_parent(how):
         sleeper = psutil.Process(int(parent.stdout.readline()))
         parent.send_signal(how)
         assert parent.communicate(timeout=20) == (b"", None)  # The pipe closes only once both have ended.
-    assert not sleeper.is_running() or sleeper.status() == psutil.STATUS_ZOMBIE
+    with suppress(psutil.NoSuchProcess):  # A process closes its files a moment before it is listed as ended.
+        deadline = time.monotonic() + 20
+        while sleeper.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
