@@ -9,7 +9,7 @@ from onnx import TensorProto, helper
 from common.files import replacing
 from common.model_file import Model
 from station.calibration import Calibration
-from station.learning.ensemble import SURE_OF_NONE
+from station.learning.ensemble import sure_of_none
 from station.learning.graph import Graph
 
 FORMAT_VERSION = "1"
@@ -26,8 +26,12 @@ def export(model: Model, calibration: Calibration, path: Path) -> None:
     def columns(name: str, start: int, end: int) -> str:
         return graph.add("Slice", name, np.array([start]), np.array([end]), np.array([1]))
 
-    unsure = graph.add("Less", columns(votes[0], 0, 1), np.array(SURE_OF_NONE, np.float32))
-    mean = graph.add("Where", unsure, graph.add("Mean", *votes), votes[0], name="probabilities")
+    mean = graph.add("Mean", *votes)
+    for asked in range(len(votes) - 1, 0, -1):
+        so_far = graph.add("Mean", *votes[:asked])
+        unsure = graph.add("Less", columns(so_far, 0, 1), np.array(sure_of_none(asked), np.float32))
+        mean = graph.add("Where", unsure, mean, so_far)
+    mean = graph.add("Identity", mean, name="probabilities")
     jammed = graph.add("Less", columns(mean, 0, 1), np.array(1 - calibration.threshold, np.float32))
     likeliest = graph.add("Add", graph.add("ArgMax", columns(mean, 1, len(card.answers)), axis=1), np.array(1))
     label = graph.add("Where", jammed, likeliest, np.array(0), name="label")

@@ -22,7 +22,10 @@ def fold(power: np.ndarray) -> np.ndarray:
     change = _limited(power, steady)
     rate, prominence = repetition(change)
     trust = np.clip(prominence / CLEAR - 0.9, 0, 0.5).astype(np.float32)[:, None, None] * 2
-    return steady * np.maximum(1 + _mean_period(change, rate), 1e-3) ** (2 * trust)
+    folded = np.repeat(steady, COLUMNS, axis=2)
+    if len(rows := np.flatnonzero(trust)):
+        folded[rows] *= np.maximum(1 + _mean_period(change[rows], rate[rows]), 1e-3) ** (2 * trust[rows])
+    return folded
 
 
 def _steady(power: np.ndarray) -> np.ndarray:

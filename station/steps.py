@@ -18,7 +18,7 @@ from common.seeds import generator
 from station.calibration import Calibration
 from station.gallery import draw_gallery
 from station.learning.alarm import alarm_threshold, decide, interference
-from station.learning.ensemble import SURE_OF_NONE, Ensemble
+from station.learning.ensemble import Ensemble
 from station.learning.lesson import Examples, size
 from station.learning.network import from_flat, new_network, to_flat
 from station.learning.vote import vote
@@ -29,6 +29,7 @@ from station.site import Site, open_site
 from station.teaching import lesson_of, new_classes_in, teach
 
 REFERENCE_SNAPSHOTS = 2000  # of each sort, for the alarm threshold
+PLAINLY_CLEAN = 0.95  # Nobody is asked to label a snapshot with this probability of `none`.
 
 
 def perform(task: Task, members: Members) -> tuple[Reply, Members]:
@@ -113,7 +114,7 @@ class Turn:
         reply = self._judge(ensemble, pool)
         assert reply.threshold is not None
         write_text(self.home.calibration, Calibration.of(self.site, reply.threshold).model_dump_json())
-        asked = Questions.of(self.site, ensemble, sample[pool[:, 0] < SURE_OF_NONE], reply.threshold)
+        asked = Questions.of(self.site, ensemble, sample[pool[:, 0] < PLAINLY_CLEAN], reply.threshold)
         write_text(self.home.questions, asked.model_dump_json(indent=1))
         return reply, []
 

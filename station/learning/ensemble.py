@@ -10,7 +10,7 @@ from station.learning.graph import INPUT, Graph
 from station.learning.runtime import InferenceSession, session
 
 BATCH = 32
-SURE_OF_NONE = 0.95
+SURE_ALONE, SURE_TOGETHER = 0.9, 0.75  # of `none`
 NARROWEST_IN_INT8 = 0.5  # A narrower member is quick anyway, and has too few channels to hide the rounding.
 
 
@@ -51,14 +51,15 @@ class Ensemble:
         return np.concatenate(parts, axis=2)
 
     def probabilities(self, pictures: Pictures, rows: np.ndarray) -> np.ndarray:
-        """The mean softmax, (rows, answers). Where the first member is sure of `none`, the others rest."""
+        """The mean softmax, (rows, answers). Once the members asked so far are sure of `none`, the others rest."""
 
         def ask(batch: np.ndarray) -> np.ndarray:
             images = pictures.images(batch)
-            mean = self._softmax(0, images)
-            if (unsure := mean[:, 0] < SURE_OF_NONE).any():
-                others = (self._softmax(member, images[unsure]) for member in range(1, len(self.bodies)))
-                mean[unsure] = sum(others, mean[unsure]) / len(self.bodies)
+            mean, unsure = self._softmax(0, images), np.arange(len(batch))
+            for asked in range(1, len(self.bodies)):
+                if not len(unsure := unsure[mean[unsure, 0] < sure_of_none(asked)]):
+                    break
+                mean[unsure] += (self._softmax(asked, images[unsure]) - mean[unsure]) / (asked + 1)
             return mean
 
         nothing = np.empty((0, len(self.model.card.answers)), np.float32)
@@ -73,6 +74,11 @@ class Ensemble:
     def _head(self, member: int, features: np.ndarray) -> np.ndarray:
         weight, bias = self.heads[member]
         return features @ weight.T + bias
+
+
+def sure_of_none(asked: int) -> float:
+    """The mean probability of `none` from which the first `asked` members need no other."""
+    return SURE_ALONE if asked == 1 else SURE_TOGETHER
 
 
 def dropout_mask(shape: tuple[int, ...], dropout: float, rng: np.random.Generator) -> np.ndarray:

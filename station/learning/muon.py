@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 MOMENTUM = 0.8
-ITERATIONS = 2
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 
 
@@ -33,13 +32,22 @@ class Muon:
 
 
 def orthogonal(matrix: Tensor) -> Tensor:
-    """The same singular vectors, with the singular values pushed towards 1."""
+    """The same singular vectors, with the singular values pushed towards 1 by two steps of Newton and Schulz.
+
+    A kernel is nine times as wide as it is high, so both steps are worked out on its small square.
+    """
+    square = matrix @ matrix.T
+    energy = square.diagonal().sum() + 1e-24
+    square /= energy
+    first = _push(square)
+    return (_push(first @ square @ first) @ first * energy.rsqrt()) @ matrix
+
+
+def _push(square: Tensor) -> Tensor:
     a, b, c = NEWTON_SCHULZ
-    matrix = matrix / (matrix.norm() + 1e-12)
-    for _ in range(ITERATIONS):
-        square = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(square, square, square, beta=b, alpha=c), matrix, beta=a)
-    return matrix
+    push = torch.addmm(square, square, square, beta=b, alpha=c)
+    push.diagonal().add_(a)
+    return push
 
 
 def _rows(kernel: Tensor) -> Tensor:

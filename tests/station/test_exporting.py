@@ -1,13 +1,18 @@
 import json
 
 import numpy as np
+import pytest
 import torch
 
-from common.model_file import load_model
+from common.front_end import SHAPE
+from common.model_file import Model, ModelCard, load_model
+from station.calibration import Calibration
 from station.classifier import Classifier
+from station.exporting import export
+from station.floor import NO_FLOOR, Pictures
 from station.learning import network
 from station.learning.alarm import decide
-from station.learning.ensemble import SURE_OF_NONE
+from station.learning.ensemble import Ensemble, sure_of_none
 from station.learning.runtime import InferenceSession
 from station.site import open_site
 
@@ -26,7 +31,7 @@ def test_the_exported_model_gives_the_labels_of_torch_and_of_classify(tiny_run, 
     with torch.no_grad():
         members = (network.from_flat(flat, model.card) for flat in model.members)
         votes = np.array([member(network.to_device(images)).softmax(dim=1).cpu().numpy() for member in members])
-    expected = np.where(votes[0, :, :1] < SURE_OF_NONE, votes.mean(axis=0), votes[0])
+    expected = np.where(votes[0, :, :1] < sure_of_none(1), votes.mean(axis=0), votes[0])
     np.testing.assert_allclose(probabilities, expected, atol=1e-3)
     np.testing.assert_array_equal(label[:, 0], decide(expected, json.loads(facts["calibration"])["threshold"]))
 
@@ -40,3 +45,23 @@ def test_export_writes_over_nothing_but_an_onnx_file(tiny_run, cli):
     done = cli("export", tiny_run.path, "--out", tiny_run.model)
     assert (done.returncode, ".onnx" in done.stderr) == (2, True)
     assert load_model(tiny_run.model).members
+
+
+@pytest.mark.parametrize(
+    ("clean", "asked"),
+    [
+        ((0.92, 0.1, 0.1, 0.1), 1),
+        ((0.88, 0.7, 0.1, 0.1), 2),
+        ((0.6, 0.8, 0.9, 0.1), 3),
+        ((0.8, 0.6, 0.5, 0.9), 4),
+        ((0.01, 0.01, 0.01, 0.9), 4),
+    ],
+)
+def test_members_are_asked_until_they_are_sure_of_none(clean, asked, tmp_path):
+    card = ModelCard(classes=("none", "chirp"), width=1 / 16, input="iq", open_set=False)
+    model = Model(card, [np.float32([*np.zeros(card.size - 2), *np.log([p, 1 - p])]) for p in clean])
+    pictures = Pictures.of(np.zeros((1, *SHAPE)), np.zeros(1, int), [NO_FLOOR])
+    export(model, Calibration(threshold=0.5), path := tmp_path / "model.onnx")
+    [exported] = InferenceSession(path).run(["probabilities"], {"pictures": pictures.images([0])})
+    for answers in (exported, Ensemble(model).probabilities(pictures, np.arange(1))):
+        assert answers[0, 0] == pytest.approx(np.mean(clean[:asked]), abs=1e-5)
