@@ -1,7 +1,7 @@
 """`model.safetensors`: one flat array for each member, and what is needed to use them."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -59,9 +59,6 @@ class ModelCard(BaseModel, frozen=True):
 class Model:
     card: ModelCard
     members: list[np.ndarray]
-
-    def at_round(self, round_: int) -> "Model":
-        return replace(self, card=self.card.model_copy(update={"round": round_}))
 
     def with_classes(self, classes: tuple[str, ...]) -> "Model":
         """The same model with silent outputs for those of `classes` that it lacks."""

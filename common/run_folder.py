@@ -79,6 +79,10 @@ class RunFolder:
     def station(self, name: str) -> StationHome:
         return StationHome(self.path / "stations" / name)
 
+    def model_of(self, station: str | None) -> Path:
+        """The station's own model where it learned alone, or else the federation's."""
+        return own if station is not None and (own := self.station(station).model).exists() else self.model
+
     def station_names(self) -> list[str]:
         return sorted(home.name for home in self.path.glob("stations/*"))
 

@@ -44,13 +44,12 @@ class Answer:
 
 def open_model(run: Path, station: str | None) -> tuple[Model, Calibration]:
     folder = RunFolder(run)
+    model = load_model(folder.model_of(station))
     if station is None:
-        return load_model(folder.model), Calibration(threshold=DEFAULT_THRESHOLD)
-    home = folder.station(station)
-    model = load_model(home.model if home.model.exists() else folder.model)
+        return model, Calibration(threshold=DEFAULT_THRESHOLD)
     if station not in (names := folder.station_names()):
         raise InputError(f"--station {station}: {run} has no such station; {suggestion(station, names)}")
-    return model, Calibration.load(home.calibration)
+    return model, Calibration.load(folder.station(station).calibration)
 
 
 class Classifier:

@@ -1,7 +1,6 @@
 """`jamwatch bench unknown`: three ways to notice a type of jammer that nobody has labelled."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from scipy.special import entr, logsumexp, softmax
@@ -9,13 +8,12 @@ from scipy.special import entr, logsumexp, softmax
 from common.classes import CLASSES, UNKNOWN
 from common.model_file import load_model
 from common.run_folder import RunFolder
-from common.scenario import StationSpec
 from scenarios.benchmarks.bench import Bench, slug, spread
 from scenarios.benchmarks.spread import CLEAR_JNR_DB, TYPES
 from scenarios.benchmarks.trial import Trial
 from station.folder import read_truth
 from station.learning.ensemble import Ensemble
-from station.site import Site, open_site
+from station.site import Site
 
 ROAD = {"unlabelled": 0, "test": 1000, "jammed_share": 0.1}
 FLAGGED = 0.02  # of the known jammers
@@ -37,7 +35,7 @@ def _shares(trial: Trial) -> dict[str, dict[str, float]]:
     features, known = {}, []
     for new in TYPES:
         size = trial.bench.size(**ROAD, new_type=new)
-        site = _site(trial, trial.bench.station(f"{trial.path.name}/unknown/{new}", "highway", size, trial.seed))
+        site = trial.site(trial.bench.station(f"{trial.path.name}/unknown/{new}", "highway", size, trial.seed))
         truths = read_truth(site.folder)
         jammed = {row: truth for row in site.test if (truth := truths[row]) and truth.jnr_db is not None}
         clear = [row for row, truth in jammed.items() if truth.label == new and (truth.jnr_db or 0) >= CLEAR_JNR_DB]
@@ -47,7 +45,7 @@ def _shares(trial: Trial) -> dict[str, dict[str, float]]:
 
     scorers: dict[str, Scorer] = {
         "Energy": lambda each: -logsumexp(ensemble.logits(each)[..., : len(CLASSES)], axis=2).mean(axis=0),
-        "Feature distance": _distance(ensemble, _site(trial, trial.lab)),
+        "Feature distance": _distance(ensemble, trial.site(trial.lab)),
         "Disagreement": lambda each: _disagreement(softmax(ensemble.logits(each)[..., : len(CLASSES)], axis=2)),
     }
     limits = {way: np.quantile(score(usual), 1 - FLAGGED) for way, score in scorers.items()}
@@ -76,7 +74,3 @@ def _distance(ensemble: Ensemble, lab: Site) -> Scorer:
 def _disagreement(votes: np.ndarray) -> np.ndarray:
     """The mutual information between member and answer."""
     return entr(votes.mean(axis=0)).sum(axis=1) - entr(votes).sum(axis=2).mean(axis=0)
-
-
-def _site(trial: Trial, station: dict[str, Any]) -> Site:
-    return open_site(StationSpec(**station), trial.seed, trial.bench.out / "cache")

@@ -9,7 +9,9 @@ from typing import Any
 
 from common.files import replacing
 from common.metrics import Metrics, Score
+from common.scenario import StationSpec
 from scenarios.benchmarks.bench import Bench, Settings, slug
+from station.site import Site, open_site
 
 WORLD = {"unlabelled": 400}
 HIGHWAYS = ("east", "west")
@@ -38,6 +40,9 @@ class Trial:
         start = {"seed": self.seed, "start_from": self.path / "pre-trained"}
         stations = [self.lab, *(highways or self.highways())]
         return self.bench.run(f"{self.path.name}/{slug(name)}", stations, {**start, **settings})
+
+    def site(self, station: Settings) -> Site:
+        return open_site(StationSpec(**station), self.seed, self.bench.out / "cache")
 
     def relabelled(
         self, world: str, change: Callable[[Rows, Rows], Rows], stations: Sequence[dict[str, Any]] = ()

@@ -18,17 +18,14 @@ class Detector:
     @classmethod
     def load(cls, run: Path, station: str | None) -> Self:
         classifier = Classifier(run, station)
-        with model_files(run, station)[0].open("rb") as file:
+        with RunFolder(run).model_of(station).open("rb") as file:
             return cls(classifier, f"r{classifier.card.round}-{hashlib.file_digest(file, 'sha256').hexdigest()[:8]}")
 
 
 def model_files(run: Path, station: str | None) -> list[Path]:
     """What a Classifier reads: the model first."""
     folder = RunFolder(run)
-    if station is None:
-        return [folder.model]
-    home = folder.station(station)
-    return [home.model if home.model.exists() else folder.model, home.calibration]
+    return [folder.model_of(station), *([] if station is None else [folder.station(station).calibration])]
 
 
 def model_mark(run: Path, station: str | None) -> list[tuple[int, ...] | None]:

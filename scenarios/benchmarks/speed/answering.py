@@ -13,14 +13,13 @@ from common.front_end import FFT_LENGTHS
 from common.model_file import load_model
 from common.parallel import cores, in_blocks
 from common.run_folder import RunFolder
-from common.scenario import Simulated, StationSpec
+from common.scenario import Simulated
 from common.seeds import generator
-from scenarios.benchmarks.speed.clock import BIN, REPEATS, Row, ratio, side_by_side, timed
+from scenarios.benchmarks.speed.clock import JAMWATCH, REPEATS, Row, ratio, side_by_side, timed
 from scenarios.benchmarks.trial import Trial
 from scenarios.simulator.world import highway
 from station.learning.alarm import DEFAULT_THRESHOLD, decide
 from station.learning.ensemble import Ensemble
-from station.site import open_site
 from station.spectrogram import BLOCK, spectrograms
 
 FAST_RATE_HZ = 62.5e6
@@ -63,7 +62,7 @@ def classifying(trial: Trial) -> list[Row]:
     from station.learning.network import from_flat
 
     model, station = load_model(wide_run(trial).model), trial.highways()[0]
-    site, ensemble = open_site(StationSpec(**station), 0, trial.bench.out / "cache"), Ensemble(model)
+    site, ensemble = trial.site(station), Ensemble(model)
     rows, images, networks = site.test, site.pictures.images(site.test), [plain.resnet() for _ in model.members]
     for network, flat in zip(networks, model.members, strict=True):
         network.load_state_dict(from_flat(flat, model.card).state_dict())
@@ -97,10 +96,10 @@ def streams(trial: Trial) -> list[Row]:
             def monitor(turn: int, file: Path = file) -> float:
                 with file.open("rb") as samples:
                     into = file.with_name(f"events-{turn}")
-                    return timed([BIN / "jamwatch", "monitor", run, "-", "--into", into, *FAST_FACTS], stdin=samples)
+                    return timed([JAMWATCH, "monitor", run, "-", "--into", into, *FAST_FACTS], stdin=samples)
 
             turns = range(REPEATS if share < 1 else 1)
-            classify_s = median(timed([BIN / "jamwatch", "classify", run, file, *FAST_FACTS]) for _ in turns)
+            classify_s = median(timed([JAMWATCH, "classify", run, file, *FAST_FACTS]) for _ in turns)
             for name, took in (("classify", classify_s), ("monitor", median(map(monitor, turns)))):
                 rows.append(ratio(f"`{name}`, {STREAM_S} s at 62.5 MS/s, {share:.0%} jammed", STREAM_S, took))
     return rows

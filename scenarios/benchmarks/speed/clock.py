@@ -18,6 +18,7 @@ HEADINGS = ["Work", "Baseline", "jamwatch", "Ratio", ""]
 REPEATS = 3
 SAMPLE_S = 0.5
 BIN = Path(sys.executable).parent
+JAMWATCH = BIN / "jamwatch"
 Row = list[str]
 
 
@@ -42,6 +43,11 @@ def timed(command: Sequence[object], **options: Any) -> float:
     return seconds(lambda: subprocess.run(words, check=True, capture_output=True, **options))
 
 
+def memory(root: psutil.Process) -> int:
+    """The bytes that a process and its descendants hold, with shared pages counted once."""
+    return sum(each.memory_full_info().pss for each in [root, *root.children(recursive=True)])
+
+
 def watched(command: Sequence[object], server: int | None = None, **options: Any) -> tuple[float, int]:
     """The seconds that a command takes, and the most memory that its processes, or its `server`'s, hold in bytes."""
     began, peak = time.perf_counter(), 0
@@ -49,7 +55,7 @@ def watched(command: Sequence[object], server: int | None = None, **options: Any
         root = psutil.Process(server or process.pid)
         while process.returncode is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_full_info().pss for each in [root, *root.children(recursive=True)]))
+                peak = max(peak, memory(root))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(SAMPLE_S)
         took = time.perf_counter() - began

@@ -20,17 +20,16 @@ from common.metrics import Score
 from common.model_file import Model, load_model
 from common.offline import FLOWER, RAY, private_home
 from common.run_folder import RunFolder
-from common.scenario import StationSpec
 from common.seeds import generator
-from scenarios.benchmarks.bench import Bench, Settings, slug
+from scenarios.benchmarks.bench import Settings, slug
 from scenarios.benchmarks.quality import PAPER
 from scenarios.benchmarks.speed.answering import wide_run
-from scenarios.benchmarks.speed.clock import BIN, Row, ratio, side_by_side
+from scenarios.benchmarks.speed.clock import JAMWATCH, Row, ratio, side_by_side
 from scenarios.benchmarks.traffic import pre_trained_scenario, run_afresh
 from scenarios.benchmarks.trial import Trial
 from scenarios.processes import child
 from scenarios.running import in_process, save_scenario
-from station.site import Site, open_site
+from station.site import Site
 
 LABELS_ALONE = {"inject": False, "transplant": False, "harmless": False, "odd_share": 0, "optimizer": "adamw"}
 GPU_STEPS = 400
@@ -73,13 +72,13 @@ def one_round(trial: Trial) -> list[Row]:
     with TemporaryDirectory(prefix="jamwatch-", dir="/tmp") as scratch:
         folder = Path(scratch)
         for station in stations:
-            images, labels = _labelled(_site(bench, station))
+            images, labels = _labelled(trial.site(station))
             np.savez(folder / station["name"], images=images, labels=labels)
         environment = os.environ | FLOWER | RAY | private_home(folder) | {"RAY_TMPDIR": scratch, "FLWR_HOME": scratch}
         theirs = _between_changes(folder / stock.MARK, [sys.executable, "-m", stock.__name__, folder], environment)
         save_scenario(bench.scenario("one round", stations, settings), folder / "plan.toml")
         run = RunFolder(folder / "run")
-        ours = _between_changes(run.model, [BIN / "jamwatch", "run", folder / "plan.toml", "--out", run.path], None)
+        ours = _between_changes(run.model, [JAMWATCH, "run", folder / "plan.toml", "--out", run.path], None)
     return [ratio("One federated round", theirs, ours, f"{len(stations)} stations")]
 
 
@@ -106,7 +105,7 @@ def on_gpu(trial: Trial) -> list[Row]:
 
     if not torch.cuda.is_available():
         return []
-    model, site = load_model(wide_run(trial).model), _site(trial.bench, trial.lab)
+    model, site = load_model(wide_run(trial).model), trial.site(trial.lab)
     training, (images, labels) = Training(**LABELS_ALONE, steps=GPU_STEPS, frozen=()), _labelled(site)
     lesson = lesson_of(site, model.card.answers, training, generator(0))
     taught: Members = []
@@ -128,10 +127,6 @@ def on_gpu(trial: Trial) -> list[Row]:
     on_cuda = logits[..., : len(CLASSES)].argmax(dim=2).cpu().numpy()
     work = f"Training the ensemble, {GPU_STEPS} steps, on {torch.cuda.get_device_name()}"
     return [ratio(work, times[0], times[1], f"{np.mean(on_cpu == on_cuda):.1%} of answers as on the processor")]
-
-
-def _site(bench: Bench, station: Settings) -> Site:
-    return open_site(StationSpec(**station), 0, bench.out / "cache")
 
 
 def _labelled(site: Site) -> tuple[np.ndarray, np.ndarray]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from scenarios.benchmarks.bench import Bench, check_only
-from scenarios.benchmarks.speed import answering, commands, learning
+from scenarios.benchmarks.speed import answering, commands, growth, learning
 from scenarios.benchmarks.speed.clock import HEADINGS, Row
 from scenarios.benchmarks.trial import Trial
 
@@ -17,14 +17,15 @@ PARTS: dict[str, Callable[[Trial], list[Row]]] = {
     "commands": commands.quick_commands,
     "gpu": learning.on_gpu,
 }
-GROWTH = "growth"
+TENFOLD = {"growth": growth.commands, "large": growth.large_inputs}
 
 
 def speed(bench: Bench, seed: int, only: Sequence[str] = ()) -> str:
-    check_only(only, (*PARTS, GROWTH), "part")
+    check_only(only, (*PARTS, *TENFOLD), "part")
     trial, tables = Trial(bench, seed), []
     if rows := [row for name, part in PARTS.items() if name in only or not only for row in part(trial)]:
         tables.append(bench.publish("speed", HEADINGS, rows))
-    if GROWTH in only or not only:
-        tables.append(bench.publish(GROWTH, commands.GROWTH_HEADINGS, commands.growth(trial)))
+    for name, part in TENFOLD.items():
+        if name in only or not only:
+            tables.append(bench.publish(name, growth.HEADINGS, part(trial)))
     return "\n".join(tables)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from common.errors import InputError
-from common.model_file import load_model, save_model
+from common.model_file import Model, load_model, save_model
 from station.events.finder import Finder
 from station.events.tracking import Rule
 from station.folder import read_station
@@ -152,6 +152,9 @@ def test_new_models_are_taken_up_and_can_be_rolled_back(run, folder, tmp_path, c
     save_model(model, path)
     (folder / ".jamwatch").mkdir()
 
+    def publish(round_):
+        save_model(Model(model.card.model_copy(update={"round": round_}), model.members), path)
+
     def settled_round(models):
         models.current()
         while models.loading:
@@ -163,7 +166,7 @@ def test_new_models_are_taken_up_and_can_be_rolled_back(run, folder, tmp_path, c
         models = Models(own, "west", ledger)
         with pytest.raises(InputError, match="no earlier model"):
             roll_back(ledger)
-        save_model(model.at_round(3), path)
+        publish(3)
         assert settled_round(models) == 3
         assert roll_back(ledger).startswith("r2-")
         assert settled_round(models) == 2
@@ -175,7 +178,7 @@ def test_new_models_are_taken_up_and_can_be_rolled_back(run, folder, tmp_path, c
         assert settled_round(models) == 2
         assert f"{path} is damaged" in caplog.text
         for round_ in (4, 5, 6):
-            save_model(model.at_round(round_), path)
+            publish(round_)
             assert settled_round(models) == round_
     assert sorted(each.name[:2] for each in models.shelf.iterdir()) == ["r4", "r5", "r6"]
 
