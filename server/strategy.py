@@ -1,7 +1,7 @@
 """One round of FedAvg: check every update, and average those that pass in the order of the stations' names."""
 
 import logging
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from tempfile import TemporaryFile
 from typing import BinaryIO
@@ -69,7 +69,7 @@ def fedavg_round(model: Model, answers: Iterable[Answer], metrics: Metrics, scen
         if not used and any(replies[name].examples for name in left_out):
             reasons = "; ".join(f"{name}: {reason}" for name, reason in sorted(left_out.items()))
             raise RunError(f"round {round_} brought no usable update ({reasons})")
-        return _average(updates, len(model.members), used, metrics, scenario.averaging.weights)
+        return _average(updates, len(model.members), used, scenario.averaging.weights)
 
 
 def _reply_fault(reply: Reply, station: StationLog, card: ModelCard) -> str | None:
@@ -88,8 +88,8 @@ def _unpacked(updates: Updates, name: str, payload: Payload, model: Model) -> tu
     return screening.fault(changes, len(model.members), model.card.size), changes
 
 
-def _average(updates: Updates, members: int, used: Mapping[str, Reply], metrics: Metrics, rule: str) -> Members:
-    card, informed = updates.card, _informed_weights(used, metrics)
+def _average(updates: Updates, members: int, used: Mapping[str, Reply], rule: str) -> Members:
+    card, informed = updates.card, _informed_weights(used, updates.card)
     whole = Average(members, card.size)
     # A station that has never seen a new class can only talk its output down, so it has no say in it.
     outputs = {name: Average(members, card.features + 1) for name in card.classes[len(CLASSES) :]}
@@ -106,9 +106,10 @@ def _average(updates: Updates, members: int, used: Mapping[str, Reply], metrics:
     return averaged
 
 
-def _informed_weights(names: Collection[str], metrics: Metrics) -> dict[str, float]:
-    """1 for a station, but the few that have labels of a new class together weigh as much as all the others."""
-    holdings = {name: metrics.stations[name].holdings for name in names}
-    knowing = {name for name, held in holdings.items() if held.labels.keys() & held.new_classes}
-    others = len(names) - len(knowing)
-    return {name: max(others / len(knowing), 1) if name in knowing else 1 for name in names}
+def _informed_weights(used: Mapping[str, Reply], card: ModelCard) -> dict[str, float]:
+    """1 for a station, but the few that have taught a new class together weigh as much as all the others."""
+    weights = dict.fromkeys(used, 1.0)
+    for new in card.classes[len(CLASSES) :]:
+        teachers = [name for name, reply in used.items() if new in reply.taught]
+        weights |= {name: max(len(used) / len(teachers) - 1, weights[name]) for name in teachers}
+    return weights

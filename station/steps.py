@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 from scipy.special import softmax
 
+from common.classes import is_new
 from common.errors import InputError
 from common.files import write_text
 from common.messages import Members, Reply, Task
@@ -29,6 +30,7 @@ from station.site import Site, open_site
 from station.teaching import lesson_of, new_classes_in, teach
 
 REFERENCE_SNAPSHOTS = 2000  # of each sort, for the alarm threshold
+NEW_CLASS_EFFORT = 1.5  # times the steps, at a station that has examples of a new class
 PLAINLY_CLEAN = 0.95  # Nobody is asked to label a snapshot with this probability of `none`.
 
 
@@ -99,6 +101,8 @@ class Turn:
             verdict = vote(logits, rule, classes, set(site.labels), self.task.round)
             count, pool = count_vote(site, voted, verdict), softmax(logits, axis=-1).mean(axis=(0, 1))
         reply = self._judge(ensemble, pool) if ensemble and len(site.test) else Reply()
+        if any(map(is_new, {*site.labels, *(verdict.labels if verdict else ())}.intersection(classes))):
+            training = training.model_copy(update={"steps": round(training.steps * NEW_CLASS_EFFORT)})
         lesson = lesson_of(site, classes, training, self._rng("lesson"), voted, verdict)
         reply = reply.model_copy(update={"vote": count, "holdings": site.holdings()})
         if not lesson:

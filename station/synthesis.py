@@ -10,12 +10,13 @@ from common.method import Training
 from common.parallel import in_blocks
 from station.learning.injection import fading, inject
 from station.learning.lesson import Examples, allowed_classes
-from station.learning.transplanting import transplant
+from station.learning.transplanting import remade, transplant
 from station.site import Site
 from station.spectrogram import BLOCK, WHOLE, spectrograms
 
 MADE_WEIGHT = 2
 LENIENT_SHARE = 0.85
+REMADE_SHARE = 0.5  # of the transplants of a new class
 MOST_DRAWN = 1024
 HARMLESS_SHARE = 0.4  # of injected jammers; a clean copy always gets harmless effects
 LONGEST_HARMLESS_S = 0.02  # In a longer snapshot, a burst that can be seen lasts long enough to be interference.
@@ -78,11 +79,13 @@ def transplanted(
     pictures, chosen = site.pictures, rng.integers(len(jammed.rows), size=_drawn(training) // 5)
     rows = jammed.rows[chosen]
     jnr, rngs = pictures.jnr(rows), rng.spawn(len(rows))
+    new = jammed.allowed[0].argmax() >= len(CLASSES)
 
     def make(index: int) -> np.ndarray:
         alike = backgrounds[pictures.receiver[backgrounds] == pictures.receiver[rows[index]]]
         snapshot, own = site.read(rows[index]), rngs[index]
-        return transplant(snapshot, site.read(own.choice(alike)), float(jnr[index]), own) if len(alike) else snapshot
+        move = remade if new and own.random() < REMADE_SHARE else transplant
+        return move(snapshot, site.read(own.choice(alike)), float(jnr[index]), own) if len(alike) else snapshot
 
     return _made(make, site, rows, jammed.allowed[chosen])
 

@@ -18,6 +18,7 @@ from station.folder import read_station, read_truth
 TYPES: tuple[str, ...] = get_args(NewType)
 WORLD = {"unlabelled": 600, "test": 1200, "jammed_share": 0.5, "unlabelled_jammed_share": 0.06}
 ROUNDS, LABELS = 8, 5
+LAST_ROUNDS = 4  # Faint jammers swing between two classes from round to round, which a mean evens out.
 CLEAR_JNR_DB = 5
 HEADINGS = [
     "New type",
@@ -27,14 +28,16 @@ HEADINGS = [
     "By a late station, %",
     "False alarms, %",
     "Most recall lost, points",
+    f"The same over the last {LAST_ROUNDS} rounds",
+    "Most taken by the new class, %",
 ]
 
 
 @dataclass(frozen=True)
 class Outcome:
     noticed: float  # the share of the new type, at a clear JNR, that is `unknown` before anyone labels it
-    before: Score  # like `after`, at the stations that never label it
-    after: Score
+    before: list[Score]  # like `after`, by round, at the stations that never label it
+    after: list[Score]
     late: Score  # at a station that has no label, and took no part
     compared: dict[str, Score]
 
@@ -54,9 +57,10 @@ def outcome(trial: Trial, new: str, compare: bool) -> Outcome:
     def unlabelled(labels: Rows, _: Rows) -> Rows:
         return [row for row in labels if row["label"] != new]
 
-    def run(name: str, settings: Settings, first: Settings) -> Score:
+    def run(name: str, settings: Settings, first: Settings) -> list[Score]:
         metrics = trial.run(f"{new} {name}", {"rounds": ROUNDS, **settings}, [first, *others])
-        return Score.total(log.final for other in others if (log := metrics.stations[other["name"]]).final)
+        rounds = zip(*(metrics.stations[other["name"]].rounds for other in others), strict=True)
+        return [Score.total(entry.score for entry in entries if entry.score) for entries in rounds]
 
     informed, others = station("informed", new_labels=LABELS, test=0), [station("east"), station("west")]
     [uninformed] = trial.relabelled(f"{new}/before", unlabelled, [informed])
@@ -65,7 +69,7 @@ def outcome(trial: Trial, new: str, compare: bool) -> Outcome:
     joining = {"rounds": 0, "start_from": trial.path / slug(f"{new} after")}
     late = trial.run(f"{new} late", joining, [newcomer]).stations["late"].baselines["earlier run"]
     noticed = np.concatenate([_unknown(trial, new, other) for other in others]).mean()
-    compared = {name: run(name, settings, informed) for name, settings in COMPARISONS.items() if compare}
+    compared = {name: run(name, settings, informed)[-1] for name, settings in COMPARISONS.items() if compare}
     return Outcome(float(noticed), before, after, late, compared)
 
 
@@ -89,16 +93,24 @@ def _row(new: str, found: list[Outcome]) -> list[str]:
     def cell(figure: Callable[[Outcome], float | None], digits: int = 1) -> str:
         return spread([figure(each) for each in found], digits, 100)
 
-    before, after = Score.total(each.before for each in found), Score.total(each.after for each in found)
-    lost = {name: _share(before, [name], name) - _share(after, [name], name) for name in CLASSES}
-    worst = max(lost, key=lambda name: lost[name])
+    def worst(share: Callable[[str], float]) -> str:
+        name = max(CLASSES, key=share)
+        return f"{100 * share(name):.1f} ({name})"
+
+    def lost(rounds: int) -> str:
+        before = Score.total(score for each in found for score in each.before[-rounds:])
+        after = Score.total(score for each in found for score in each.after[-rounds:])
+        return worst(lambda name: _share(before, [name], name) - _share(after, [name], name))
+
     return [
         new,
         cell(lambda each: each.noticed),
-        cell(lambda each: _share(each.before, CLASSES[1:], UNKNOWN)),
-        cell(lambda each: _share(each.after, [new], new)),
+        cell(lambda each: _share(each.before[-1], CLASSES[1:], UNKNOWN)),
+        cell(lambda each: _share(each.after[-1], [new], new)),
         cell(lambda each: _share(each.late, [new], new)),
-        cell(lambda each: each.after.false_alarm_rate, 2),
-        f"{100 * lost[worst]:.1f} ({worst})",
+        cell(lambda each: each.after[-1].false_alarm_rate, 2),
+        lost(1),
+        lost(LAST_ROUNDS),
+        worst(lambda name: _share(Score.total(each.after[-1] for each in found), [name], new)),
         *(spread([_share(each.compared[name], [new], new) for each in found], 1, 100) for name in found[0].compared),
     ]

@@ -6,13 +6,14 @@ from itertools import islice
 
 import numpy as np
 
-from common.classes import INTERFERENCE, NONE
+from common.classes import CLASSES, INTERFERENCE, NONE
 from common.front_end import ROWS, SHAPE
 from common.method import Training
 from station.floor import Pictures
 
 SHIFT = ROWS // 8
 STRETCH = 0.25  # in nepers
+NEW_SHARE = 1 / 8  # of a balanced batch, on top of it, so that new classes take no examples from the old
 ROWS_AT_ONCE = 64  # Pictures are made for several batches in one go.
 
 
@@ -57,7 +58,7 @@ def batches(lesson: Sequence[Examples], training: Training, rng: np.random.Gener
     odd_count = round(training.batch * training.odd_share) if len(odd) else 0
 
     if training.balanced:
-        draws = _balanced(allowed[usual, 0], weight[usual], training.batch - odd_count, rng)
+        draws = _balanced(allowed[usual], weight[usual], training.batch - odd_count, rng)
     else:
         draws = _shuffled(len(usual), training.batch - odd_count, rng)
     draws = (np.append(usual[draw], rng.choice(odd, odd_count)) for draw in draws)
@@ -82,10 +83,13 @@ def _shuffled(total: int, batch: int, rng: np.random.Generator) -> Iterator[np.n
         yield from np.array_split(rng.permutation(total), -(-total // batch))
 
 
-def _balanced(clean: np.ndarray, weight: np.ndarray, batch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    sides = [rows for rows in (np.flatnonzero(clean), np.flatnonzero(~clean)) if len(rows)]
+def _balanced(allowed: np.ndarray, weight: np.ndarray, batch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    clean, new = allowed[:, 0], ~allowed[:, : len(CLASSES)].any(axis=1)
+    sides = [rows for rows in (np.flatnonzero(clean), np.flatnonzero(~clean & ~new)) if len(rows)]
+    on_top = [(np.flatnonzero(new), max(round(batch * NEW_SHARE), 1) if sides else batch)] if new.any() else []
     while True:
-        counts = zip(sides, rng.permutation([(batch + side) // len(sides) for side in range(len(sides))]), strict=True)
+        halves = rng.permutation([(batch + side) // len(sides) for side in range(len(sides))])
+        counts = [*zip(sides, halves, strict=True), *on_top]
         yield np.concatenate([rng.choice(rows, count, p=weight[rows] / weight[rows].sum()) for rows, count in counts])
 
 

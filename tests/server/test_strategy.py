@@ -117,3 +117,10 @@ def test_a_new_class_is_shaped_only_by_stations_that_have_seen_it():
     mean, _ = one_round(updates, card, labels={"a": {"spoofer": 5}})
     assert set(mean[0][card.output("spoofer")]) == {8}
     assert set(np.delete(mean[0], card.output("spoofer"))) == {5}
+
+
+def test_stations_weigh_the_same_again_once_most_teach_the_new_class():
+    card = CARD.model_copy(update={"classes": (*CLASSES, "spoofer")})
+    updates = {name: (1, changes(value, value, size=card.size)) for name, value in zip("abc", (8, 2, 2), strict=True)}
+    mean, _ = one_round(updates, card, labels={"a": {"spoofer": 5}, "b": {"spoofer": 1}})
+    assert set(np.delete(mean[0], card.output("spoofer"))) == {4}

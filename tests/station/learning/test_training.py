@@ -77,6 +77,12 @@ def test_balanced_batches_are_half_clean_and_epochs_show_everything_once(example
     np.testing.assert_array_equal(epoch.sum(axis=0), examples.allowed.sum(axis=0))
 
 
+def test_a_new_class_rides_on_top_of_a_balanced_batch(examples, rng):
+    allowed = allowed_classes(["none"] * 50 + ["spoofer"] * 49 + ["noise"], (*CLASSES, "spoofer"))
+    for batch in islice(batches([Examples(examples.pictures, examples.rows, allowed)], Training(), rng), 5):
+        assert batch.allowed.sum(axis=0).tolist() == [8, 0, 0, 0, 0, 0, 8, 2]
+
+
 def test_a_member_learns_and_frozen_stages_stay(examples, rng):
     member, training = new_network(card(0.125), rng), Training(learning_rate=0.01, blind_share=0)
     frozen = {name: tensor.clone() for name, tensor in member.layer4.state_dict().items() if tensor.ndim}
