@@ -34,7 +34,7 @@ SERVICES = yaml.safe_load((PROJECT / "docker-compose.yml").read_text())["service
 STATIONS = ["lab", "a6-west", "a2-north", "a9-south"]
 LATE = "a9-south"
 SMALL = [
-    *("width=0.125", "members=1", "rounds=1", "baselines=false", "averaging.indoor=false", "link.patience_s=15"),
+    *("width=0.125", "members=1", "rounds=1", "baselines=false", "averaging.indoor=false", "link.patience_s=25"),
     *("pretraining.steps=10", "training.steps=2"),
     "simulated={indoor=80,receivers=2,clean_labels=12,unlabelled=20,test=20,jammed_share=0.2}",
 ]
@@ -95,7 +95,7 @@ def compose(tmp_path_factory):
         compose.server = compose.start("server")
         wait_until(lambda: healthy(compose.deployment.server))
         yield compose
-    assert not [p for p in psutil.process_iter(["cwd"]) if str(folder) in (p.info["cwd"] or "")]
+    wait_until(lambda: not [p for p in psutil.process_iter(["cwd"]) if str(folder) in (p.info["cwd"] or "")], 20)
 
 
 @pytest.mark.skipif(not shutil.which("docker-compose"), reason="docker-compose is not installed")

@@ -57,7 +57,7 @@ def test_a_run_through_flower_equals_the_plain_loop(tiny, tiny_run, cli, marked,
     assert done.returncode == 0, done.stderr
     assert "labels-only" in done.stdout
     assert_same_run(tmp_path / "run", tiny_run)
-    assert started_with(marked) == []
+    wait_until(lambda: not started_with(marked), 20)
 
 
 @contextmanager

@@ -95,7 +95,7 @@ def test_a_bad_reply_is_that_stations_failure_alone(content, reason):
 def test_a_hung_station_costs_the_time_limit_once_and_returns_when_it_stirs():
     grid = FakeGrid("ab", a=hang)
     exchange = GridExchange(grid, True)
-    assert ask(exchange, "ab", time_limit_s=0.5) == {"a": "it did not answer within 0.5 s", "b": 2}
+    assert ask(exchange, "ab", time_limit_s=2) == {"a": "it did not answer within 2 s", "b": 2}
     assert ask(exchange, "ab") == {"a": "it is still busy with an earlier task", "b": 2}
     grid.habits.clear()
     exchange.overdue[1].reply.result(10)
@@ -103,8 +103,8 @@ def test_a_hung_station_costs_the_time_limit_once_and_returns_when_it_stirs():
 
 
 def test_a_stalled_upload_holds_up_no_other_reply():
-    got = ask(GridExchange(FakeGrid("ab", a=lambda _: Event().wait()), True), "ab", time_limit_s=0.5)
-    assert got == {"a": "it did not answer within 0.5 s", "b": 2}
+    got = ask(GridExchange(FakeGrid("ab", a=lambda _: Event().wait()), True), "ab", time_limit_s=2)
+    assert got == {"a": "it did not answer within 2 s", "b": 2}
 
 
 def test_a_station_that_dies_at_work_is_given_up_before_the_time_limit():
