@@ -55,6 +55,8 @@ class SmallMapConv(nn.Conv2d):
     The result is the same. oneDNN's backward pass is slow there, and most taps would meet only padding.
     """
 
+    kept: tuple[object, Tensor] | None = None
+
     @classmethod
     def like(cls, conv: nn.Conv2d) -> "SmallMapConv":
         return cls(conv.in_channels, conv.out_channels, 3, conv.stride[0], padding=1, bias=False)
@@ -63,11 +65,21 @@ class SmallMapConv(nn.Conv2d):
         height, width = maps.shape[2:]
         if height * width > SMALL_MAP or maps.is_cuda:
             return super().forward(maps)
-        padded = functional.pad(maps.permute(0, 2, 3, 1), (0, 0, 1, 1, 1, 1))
-        patches = padded.unfold(1, 3, self.stride[0]).unfold(2, 3, self.stride[1]).permute(0, 1, 2, 4, 5, 3)
-        taps = slice(1, 1 + width) if patches.shape[2] == 1 else slice(None)
-        kernel = self.weight.permute(0, 2, 3, 1)[:, :, taps]
-        return functional.linear(patches[..., taps, :].flatten(3), kernel.flatten(1)).permute(0, 3, 1, 2)
+        rows, columns = (torch.arange(size + 2).unfold(0, 3, self.stride[0]) for size in (height, width))
+        taps = slice(1, 1 + width) if len(columns) == 1 else slice(None)
+        patches = functional.pad(maps.permute(0, 2, 3, 1), (0, 0, 1, 1, 1, 1)).index_select(1, rows.flatten())
+        patches = patches.index_select(2, columns[:, taps].flatten())
+        patches = patches.unflatten(2, (len(columns), -1)).unflatten(1, (-1, 3)).transpose(2, 3)
+        return functional.linear(patches.flatten(3), self._matrix(taps)).permute(0, 3, 1, 2)
+
+    def _matrix(self, taps: slice) -> Tensor:
+        """Cutting the taps out copies the kernel, which a frozen stage needs to do only once."""
+        state = taps, self.weight._version
+        if self.kept and self.kept[0] == state and not self.weight.requires_grad:
+            return self.kept[1]
+        matrix = self.weight.permute(0, 2, 3, 1)[:, :, taps].flatten(1)
+        self.kept = None if self.weight.requires_grad else (state, matrix)
+        return matrix
 
 
 class NarrowShortcut(nn.Conv2d):

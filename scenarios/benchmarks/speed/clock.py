@@ -57,7 +57,7 @@ def watched(command: Sequence[object], server: int | None = None, **options: Any
             with suppress(psutil.Error):
                 peak = max(peak, memory(root))
             with suppress(subprocess.TimeoutExpired):
-                process.wait(SAMPLE_S)
+                process.wait(max(SAMPLE_S, (time.perf_counter() - began) / 50))  # Each look costs the command time.
         took = time.perf_counter() - began
     if process.returncode:
         raise RunError(f"`{' '.join(map(str, command))}` ended with status {process.returncode}")
