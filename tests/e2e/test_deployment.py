@@ -9,7 +9,6 @@ import shutil
 import ssl
 import subprocess
 import sys
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -28,10 +27,12 @@ from scenarios.deployment.proxy import find_nginx
 from scenarios.deployment.services import healthy
 from scenarios.loading import parse_overrides
 from scenarios.processes import child
+from tests.waiting import wait_until
 
 PROJECT = Path(__file__).parents[2]
 SERVICES = yaml.safe_load((PROJECT / "docker-compose.yml").read_text())["services"]
 STATIONS = ["lab", "a6-west", "a2-north", "a9-south"]
+PATIENCE_S = 240
 LATE = "a9-south"
 SMALL = [
     *("width=0.125", "members=1", "rounds=1", "baselines=false", "averaging.indoor=false", "link.patience_s=25"),
@@ -74,13 +75,6 @@ class Compose(ExitStack):
         return connection.getresponse().status
 
 
-def wait_until(condition, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.3)
-
-
 @pytest.fixture(scope="module")
 def compose(tmp_path_factory):
     try:
@@ -93,7 +87,7 @@ def compose(tmp_path_factory):
         for job in ("setup", "folder"):
             assert compose.start(job).wait(120) == 0, compose.log(job)
         compose.server = compose.start("server")
-        wait_until(lambda: healthy(compose.deployment.server))
+        wait_until(lambda: healthy(compose.deployment.server), PATIENCE_S)
         yield compose
     wait_until(lambda: not [p for p in psutil.process_iter(["cwd"]) if str(folder) in (p.info["cwd"] or "")], 20)
 
@@ -142,13 +136,13 @@ def test_an_unregistered_key_is_refused(compose, tmp_path):
 
 def test_the_services_finish_a_model_although_one_station_restarts_and_one_is_late(compose, tmp_path):
     stations = {name: compose.start(name) for name in STATIONS if name != LATE}
-    wait_until(lambda: all("SuperNode ID" in compose.log(name) for name in stations))
+    wait_until(lambda: all("SuperNode ID" in compose.log(name) for name in stations), PATIENCE_S)
     assert compose.check("a6-west") == 0
     run, out = compose.start("run"), compose.folder / "runs" / "demo"
 
-    wait_until(lambda: f"{LATE} is left out" in compose.log("run") or run.poll() is not None)
+    wait_until(lambda: f"{LATE} is left out" in compose.log("run") or run.poll() is not None, PATIENCE_S)
     compose.start(LATE)
-    wait_until(lambda: (compose.deployment.station("a6-west").state / "model.safetensors").exists())
+    wait_until((compose.deployment.station("a6-west").state / "model.safetensors").exists, PATIENCE_S)
     stations["a6-west"].terminate()
     stations["a6-west"].wait(30)
     compose.start("a6-west")

@@ -6,7 +6,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import PIPE
@@ -20,6 +19,7 @@ import pytest
 from common.model_file import load_model
 from common.offline import FLOWER, RAY, private_home
 from scenarios.processes import child
+from tests.waiting import wait_until
 
 BIN = Path(sys.executable).parent
 PROJECT = Path(__file__).parents[2]
@@ -37,13 +37,6 @@ def marked():
 def started_with(environment):
     mark = environment["JAMWATCH_TEST_MARK"]
     return [p for p in psutil.process_iter(["environ"]) if (p.info["environ"] or {}).get("JAMWATCH_TEST_MARK") == mark]
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
 
 
 def assert_same_run(folder, plain):

@@ -9,7 +9,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +27,7 @@ from station.events.detector import Detector
 from station.monitor.watch import monitor
 from station.recordings import Facts
 from station.review.desk import Desk
+from tests.waiting import wait_until
 
 NEW = "twin-band"
 SIZE = {"indoor": 1500, "receivers": 30, "unlabelled": 250, "test": 500, "new_type": NEW}
@@ -95,10 +95,11 @@ def label_without_a_browser(run):
 
 
 def wait_for_events(cli, folder, count):
-    deadline = time.monotonic() + 60
-    while len(lines := cli("events", folder, "--json").stdout.splitlines()) < count and time.monotonic() < deadline:
-        time.sleep(0.2)
-    return [json.loads(line) for line in lines]
+    def events():
+        return [json.loads(line) for line in cli("events", folder, "--json").stdout.splitlines()]
+
+    wait_until(lambda: len(events()) >= count, 60)
+    return events()
 
 
 @pytest.fixture(scope="module")
@@ -121,9 +122,7 @@ def story(tmp_path_factory, cli):
         run = jamwatch.run("new-jammer", run.path, rounds=5, resume=True, **settings)
         version = Detector.load(run.path, B).version
         calibration = inbox_b / ".jamwatch" / "models" / version / "stations" / B / "calibration.json"
-        deadline = time.monotonic() + 60
-        while not calibration.exists() and time.monotonic() < deadline:
-            time.sleep(0.1)
+        wait_until(calibration.exists, 60)
         drive_past(run.path, B, NEW, into=inbox_b, hour=14)
         at_b = wait_for_events(cli, inbox_b, 2)
     after_kill = cli("monitor", run.path, inbox_b, "--station", B, "--once")

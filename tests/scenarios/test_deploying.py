@@ -4,7 +4,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from contextlib import suppress
 
 import psutil
@@ -17,6 +16,7 @@ from scenarios.address import Address
 from scenarios.deployment.folders import Deployment
 from scenarios.deployment.writing import commands, write_deployment
 from scenarios.processes import child
+from tests.waiting import wait_until
 
 ADDRESS = Address("hub.example.org", 8443)
 
@@ -73,7 +73,4 @@ def test_a_child_ends_with_its_parent(how):
         parent.send_signal(how)
         assert parent.communicate(timeout=20) == (b"", None)  # The pipe closes only once both have ended.
     with suppress(psutil.NoSuchProcess):  # A process closes its files a moment before it is listed as ended.
-        deadline = time.monotonic() + 20
-        while sleeper.status() != psutil.STATUS_ZOMBIE:
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
+        wait_until(lambda: sleeper.status() == psutil.STATUS_ZOMBIE, 20)
