@@ -14,6 +14,7 @@ from common.classes import UNKNOWN
 from common.errors import InputError
 from common.files import replacing
 from common.front_end import FRONT_END
+from common.layout import head_start, layers
 
 FORMAT_VERSION = "2"  # Version 1 had no `open_set`.
 ABSENT_BIAS = -10  # A class that has just been added must not win before it has been taught.
@@ -34,13 +35,12 @@ class ModelCard(BaseModel, frozen=True):
 
     @property
     def features(self) -> int:
-        return 8 * round(64 * self.width)
+        return layers(self.width)[-1].rows
 
     @property
     def size(self) -> int:
-        """Floats in one member: ResNet18's convolutions, four per BatchNorm channel, and the last layer."""
-        stem = self.features // 8
-        return 2724 * stem**2 + (3 * 49 + 4 * 75) * stem + (self.features + 1) * len(self.classes)
+        """Floats in one member."""
+        return head_start(self.width) + (self.features + 1) * len(self.classes)
 
     def head(self, flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A member's last layer as weights (answers, features) and biases (answers,)."""

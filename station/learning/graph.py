@@ -3,6 +3,7 @@
 BatchNorm is folded into the convolutions. In 8 bits, its scale and shift also tell how large each map can get.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from common.front_end import COLUMNS, SHAPE
+from common.layout import Layer, layers
 from common.model_file import ModelCard
 
 INPUT = "pictures"
@@ -22,9 +24,17 @@ PICTURE_RANGE = (-3.0, 6.0)
 
 class Map(NamedTuple):
     name: str
-    channels: int
     columns: int
     reach: float  # the largest magnitude expected
+
+
+class _Weights(NamedTuple):
+    kernel: np.ndarray  # (channels, any)
+    batch_norm: np.ndarray  # (4, channels)
+
+    @classmethod
+    def of(cls, layer: Layer, flat: np.ndarray) -> "_Weights":
+        return cls(flat[layer.kernel].reshape(layer.rows, -1), flat[layer.batch_norm].reshape(4, layer.rows))
 
 
 @dataclass
@@ -40,14 +50,14 @@ class Graph:
 
     def features(self, flat: np.ndarray, card: ModelCard) -> str:
         """Add a member up to its last layer, and return the name of what comes out."""
-        weights, stem = _Weights(flat), card.features // 8
-        maps = Map(self._rounded(INPUT, *PICTURE_RANGE), SHAPE[0], COLUMNS, 0)
-        maps = self._convolved(maps, weights, stem, size=7, stride=2, relu=True)
+        weights = (_Weights.of(layer, flat) for layer in layers(card.width))
+        maps = Map(self._rounded(INPUT, *PICTURE_RANGE), COLUMNS, 0)
+        maps = self._convolved(maps, next(weights), size=7, stride=2, relu=True)
         pooled = self.add("MaxPool", maps.name, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
         maps = maps._replace(name=self._rounded(pooled, 0, maps.reach), columns=maps.columns // 2)
         for stage in range(4):
-            maps = self._block(maps, weights, stem << stage, stride=2 if stage else 1)
-            maps = self._block(maps, weights, stem << stage, stride=1)
+            maps = self._block(maps, weights, stride=2 if stage else 1)
+            maps = self._block(maps, weights, stride=1)
         return self.add("ReduceMean", maps.name, np.array([2, 3]), keepdims=0)
 
     def model(self, outputs: dict[str, int]) -> ModelProto:
@@ -66,19 +76,17 @@ class Graph:
         model.graph.initializer.extend(self.constants)
         return model
 
-    def _block(self, maps: Map, weights: "_Weights", channels: int, stride: int) -> Map:
-        branch = self._convolved(maps, weights, channels, 3, stride, relu=True)
-        branch = self._convolved(branch, weights, channels, 3, 1)
-        shortcut = self._convolved(maps, weights, channels, 1, stride) if stride > 1 else maps
+    def _block(self, maps: Map, weights: Iterator[_Weights], stride: int) -> Map:
+        branch = self._convolved(maps, next(weights), 3, stride, relu=True)
+        branch = self._convolved(branch, next(weights), 3, 1)
+        shortcut = self._convolved(maps, next(weights), 1, stride) if stride > 1 else maps
         reach = float(np.hypot(branch.reach, shortcut.reach))
         total = self.add("Relu", self.add("Add", branch.name, shortcut.name))
         return branch._replace(name=self._rounded(total, 0, reach), reach=reach)
 
-    def _convolved(
-        self, maps: Map, weights: "_Weights", channels: int, size: int, stride: int, relu: bool = False
-    ) -> Map:
-        kernel = weights.take(channels, maps.channels, size, size)
-        scale, shift, mean, variance = weights.take(4, channels)
+    def _convolved(self, maps: Map, weights: _Weights, size: int, stride: int, relu: bool = False) -> Map:
+        kernel = weights.kernel.reshape(len(weights.kernel), -1, size, size)
+        scale, shift, mean, variance = weights.batch_norm
         columns, pads = -(-maps.columns // stride), [size // 2] * 4
         if columns == 1:  # The other taps would meet only padding.
             kernel, pads[1::2] = kernel[..., size // 2 : size // 2 + maps.columns], (0, 0)
@@ -87,7 +95,7 @@ class Graph:
         name = self.add("Conv", maps.name, self._kernel(kernel), bias, strides=[stride] * 2, pads=pads)
         reach = float(np.max(np.abs(shift) + DEVIATIONS * np.abs(scale))) + 1e-6
         name = self._rounded(self.add("Relu", name), 0, reach) if relu else self._rounded(name, -reach, reach)
-        return Map(name, channels, columns, reach)
+        return Map(name, columns, reach)
 
     def _kernel(self, kernel: np.ndarray) -> str | np.ndarray:
         if not self.int8:
@@ -107,14 +115,3 @@ class Graph:
     def _constant(self, array: np.ndarray) -> str:
         self.constants.append(numpy_helper.from_array(array, f"constant{len(self.constants)}"))
         return self.constants[-1].name
-
-
-@dataclass
-class _Weights:
-    """A member's flat array, handed out in the order of ResNet18's state dict."""
-
-    rest: np.ndarray
-
-    def take(self, *shape: int) -> np.ndarray:
-        taken, self.rest = np.split(self.rest, [np.prod(shape)])
-        return taken.reshape(shape)
