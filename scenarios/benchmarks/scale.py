@@ -5,10 +5,8 @@ Data and training are tiny, so that what is left is the federation's own cost.
 
 import shutil
 import subprocess
-import sys
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -16,6 +14,7 @@ import psutil
 from common.errors import RunError
 from common.run_folder import RunFolder
 from scenarios.benchmarks.bench import Bench
+from scenarios.benchmarks.speed.clock import JAMWATCH, SAMPLE_S, family, memory
 from scenarios.processes import child
 from scenarios.running import save_scenario
 
@@ -27,7 +26,6 @@ TINY = {
     "training.steps": 1,
 }
 HEADINGS = ["Width", "Stations", "Peak memory, GB", "Last round, s", "Its CPU time, s", "For each station"]
-SAMPLE_S = 0.5
 
 
 def scale(bench: Bench, sizes: Sequence[tuple[float, int]] = SIZES) -> str:
@@ -51,15 +49,12 @@ def _watch(plan: Path, run: RunFolder) -> tuple[int, float, float]:
     peak = 0
     cpu_s: dict[int, float] = {}
     checkpoints: dict[int, tuple[float, float]] = {}
-    command = [Path(sys.executable).with_name("jamwatch"), "run", plan, "--out", run.path]
+    command = [JAMWATCH, "run", plan, "--out", run.path]
     with child(command, stdout=subprocess.DEVNULL) as launcher:
         while launcher.poll() is None:
-            memory = 0
-            for process in [root := psutil.Process(launcher.pid), *root.children(recursive=True)]:
-                with suppress(psutil.NoSuchProcess):
-                    memory += process.memory_full_info().pss
-                    cpu_s[process.pid] = sum(process.cpu_times()[:2])
-            peak = max(peak, memory)
+            root = psutil.Process(launcher.pid)
+            peak = max(peak, memory(root))
+            cpu_s |= family(root, lambda process: sum(process.cpu_times()[:2]))
             if run.model.exists():
                 checkpoints.setdefault(run.model.stat().st_mtime_ns, (time.monotonic(), sum(cpu_s.values())))
             time.sleep(SAMPLE_S)

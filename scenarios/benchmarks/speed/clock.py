@@ -43,9 +43,18 @@ def timed(command: Sequence[object], **options: Any) -> float:
     return seconds(lambda: subprocess.run(words, check=True, capture_output=True, **options))
 
 
+def family(root: psutil.Process, measure: Callable[[psutil.Process], float]) -> dict[int, float]:
+    """A measure of a process and of each descendant, by id. Those that end meanwhile are left out."""
+    found = {}
+    for process in [root, *root.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            found[process.pid] = measure(process)
+    return found
+
+
 def memory(root: psutil.Process) -> int:
     """The bytes that a process and its descendants hold, with shared pages counted once."""
-    return sum(each.memory_full_info().pss for each in [root, *root.children(recursive=True)])
+    return int(sum(family(root, lambda process: process.memory_full_info().pss).values()))
 
 
 def watched(command: Sequence[object], server: int | None = None, **options: Any) -> tuple[float, int]:
