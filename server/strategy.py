@@ -1,12 +1,12 @@
 """One round of FedAvg: check every update, and average those that pass in the order of the stations' names."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
-from common.classes import CLASSES
+from common.classes import is_new
 from common.compression import decode
 from common.errors import RunError
 from common.messages import Answer, Members, Payload, Reply
@@ -89,10 +89,12 @@ def _unpacked(updates: Updates, name: str, payload: Payload, model: Model) -> tu
 
 
 def _average(updates: Updates, members: int, used: Mapping[str, Reply], rule: str) -> Members:
-    card, informed = updates.card, _informed_weights(used, updates.card)
+    card = updates.card
+    teachers = {new: [name for name in used if new in used[name].taught] for new in filter(is_new, card.classes)}
+    informed = _informed_weights(used.keys(), teachers.values())
     whole = Average(members, card.size)
     # A station that has never seen a new class can only talk its output down, so it has no say in it.
-    outputs = {name: Average(members, card.features + 1) for name in card.classes[len(CLASSES) :]}
+    outputs = {new: Average(members, card.features + 1) for new in teachers}
     for name, reply in used.items():
         weight, changes = {"informed": informed[name], "equal": 1, "examples": reply.examples}[rule], updates.get(name)
         whole.add(weight, changes)
@@ -106,10 +108,9 @@ def _average(updates: Updates, members: int, used: Mapping[str, Reply], rule: st
     return averaged
 
 
-def _informed_weights(used: Mapping[str, Reply], card: ModelCard) -> dict[str, float]:
+def _informed_weights(stations: Collection[str], teachers: Iterable[list[str]]) -> dict[str, float]:
     """1 for a station, but the few that have taught a new class together weigh as much as all the others."""
-    weights = dict.fromkeys(used, 1.0)
-    for new in card.classes[len(CLASSES) :]:
-        teachers = [name for name, reply in used.items() if new in reply.taught]
-        weights |= {name: max(len(used) / len(teachers) - 1, weights[name]) for name in teachers}
+    weights = dict.fromkeys(stations, 1.0)
+    for few in teachers:
+        weights |= {name: max(len(stations) / len(few) - 1, weights[name]) for name in few}
     return weights

@@ -9,7 +9,7 @@ from common.classes import CLASSES, INTERFERENCE, NONE, UNKNOWN, is_new
 from common.method import Training
 from common.parallel import in_blocks
 from station.learning.injection import fading, inject
-from station.learning.lesson import Examples, allowed_classes
+from station.learning.lesson import Examples, allowed_classes, of_new_class
 from station.learning.transplanting import remade, transplant
 from station.site import Site
 from station.spectrogram import BLOCK, WHOLE, spectrograms
@@ -79,7 +79,7 @@ def transplanted(
     pictures, chosen = site.pictures, rng.integers(len(jammed.rows), size=_drawn(training) // 5)
     rows = jammed.rows[chosen]
     jnr, rngs = pictures.jnr(rows), rng.spawn(len(rows))
-    new = jammed.allowed[0].argmax() >= len(CLASSES)
+    new = of_new_class(jammed.allowed).all()
 
     def make(index: int) -> np.ndarray:
         alike = backgrounds[pictures.receiver[backgrounds] == pictures.receiver[rows[index]]]

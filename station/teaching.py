@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from common.classes import CLASSES, NONE, UNKNOWN, is_new
+from common.classes import NONE, UNKNOWN, is_new
 from common.messages import Members
 from common.method import Training, Vote
 from common.model_file import Model
 from common.parallel import in_threads
 from station.learning.consistency import with_consistency
 from station.learning.imprinting import imprint
-from station.learning.lesson import Examples, allowed_classes, batches, size
+from station.learning.lesson import Examples, allowed_classes, batches, of_new_class, size
 from station.learning.network import from_flat, to_flat
 from station.learning.training import fit, step_count
 from station.learning.vote import Verdict
@@ -53,7 +53,7 @@ def _jammed_groups(real: Sequence[Examples]) -> Iterator[Examples]:
     rows = np.concatenate([np.repeat(examples.rows, examples.weight) for examples in real])
     allowed = np.concatenate([np.repeat(examples.allowed, examples.weight, axis=0) for examples in real])
     first = allowed.argmax(axis=1)
-    group = np.where(first < len(CLASSES), np.minimum(first, 1), first)
+    group = np.where(of_new_class(allowed), first, np.minimum(first, 1))
     for index in np.unique(group[group > 0]):
         yield Examples(real[0].pictures, rows[group == index], allowed[group == index])
 

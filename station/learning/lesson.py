@@ -42,6 +42,11 @@ def allowed_classes(labels: Sequence[str] | np.ndarray, classes: Sequence[str]) 
     return (stated == names) | ((stated == INTERFERENCE) & (names != NONE))
 
 
+def of_new_class(allowed: np.ndarray) -> np.ndarray:
+    """Which examples cannot be of a built-in class. Those always come first among a model's answers."""
+    return allowed[:, : len(CLASSES)].sum(axis=1) == 0
+
+
 def size(lesson: Sequence[Examples]) -> int:
     return sum(len(examples.rows) for examples in lesson)
 
@@ -84,7 +89,7 @@ def _shuffled(total: int, batch: int, rng: np.random.Generator) -> Iterator[np.n
 
 
 def _balanced(allowed: np.ndarray, weight: np.ndarray, batch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    clean, new = allowed[:, 0], ~allowed[:, : len(CLASSES)].any(axis=1)
+    clean, new = allowed[:, 0], of_new_class(allowed)
     sides = [rows for rows in (np.flatnonzero(clean), np.flatnonzero(~clean & ~new)) if len(rows)]
     on_top = [(np.flatnonzero(new), max(round(batch * NEW_SHARE), 1) if sides else batch)] if new.any() else []
     while True:
