@@ -38,10 +38,12 @@ PAGE = """\
 {% endfor %}
 </table></div>
 {% endmacro %}
+{% macro counted(count, noun) %}{{ count }} {{ noun }}{{ "s" if count != 1 }}{% endmacro %}
 
 <h1>jamwatch: {{ title }}</h1>
-<p>{{ metrics.stations | length }} stations, {{ "federated" if scenario.federate else "each alone" }},
-{{ scenario.rounds }} rounds, method “{{ scenario.method }}”, {{ scenario.members }} ResNet18 members of width
+<p>{{ counted(metrics.stations | length, "station") }}, {{ "federated" if scenario.federate else "each alone" }},
+{{ counted(scenario.rounds, "round") }}, method “{{ scenario.method }}”,
+{{ counted(scenario.members, "ResNet18 member") }} of width
 {{ scenario.width }}, seed {{ scenario.seed }}.
 {% if not metrics.finished %}<strong>This run has not finished.</strong>{% endif %}
 Errors are misses, false alarms and jammers given the wrong class, on each station's test snapshots.</p>
