@@ -6,7 +6,6 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel
 
-from station.learning.alarm import decide
 from station.learning.asking import opinions, worth_asking
 from station.learning.ensemble import Ensemble
 from station.site import Site
@@ -29,7 +28,7 @@ class Questions(BaseModel):
     @classmethod
     def of(cls, site: Site, ensemble: Ensemble, rows: np.ndarray, threshold: float) -> Self:
         found = opinions(ensemble, site.pictures, rows, threshold)
-        answers, snapshots = decide(found.votes.mean(axis=0), threshold), []
+        snapshots = []
         for question in worth_asking(found):
             entry = site.entry(rows[question.row])
             name = os.path.relpath(entry.recording.path, site.folder.path)
@@ -38,7 +37,7 @@ class Questions(BaseModel):
                     file=name.encode(errors="replace").decode(),
                     start_s=round(entry.snapshot.start_s, 9),
                     end_s=round(entry.snapshot.start_s + entry.snapshot.duration_s, 9),
-                    answer=ensemble.model.card.answers[answers[question.row]],
+                    answer=str(found.answers[question.row]),
                     group=question.group,
                 )
             )

@@ -20,7 +20,7 @@ PER_GROUP = 5  # as many labels as it takes to teach a class
 class Opinions:
     votes: np.ndarray  # (members, n, classes): each member's softmax
     features: np.ndarray  # (n, any): near for snapshots that look alike
-    unknown: np.ndarray  # (n,): jammed, and unlike every known class
+    answers: np.ndarray  # (n,): the names that the station gives, at its alarm threshold
 
 
 @dataclass(frozen=True)
@@ -33,21 +33,21 @@ def opinions(ensemble: Ensemble, pictures: Pictures, rows: np.ndarray, threshold
     features = ensemble.features(pictures, rows)
     votes = softmax(ensemble.logits(features), axis=-1)
     answers = np.array(ensemble.model.card.answers)[decide(votes.mean(axis=0), threshold)]
-    return Opinions(votes, np.hstack(list(features)), answers == UNKNOWN)
+    return Opinions(votes, np.hstack(list(features)), answers)
 
 
 def worth_asking(opinions: Opinions, count: int = QUESTIONS) -> list[Question]:
     """A few of each kind of unknown, then the snapshots that the members are least sure of, no two of them alike."""
-    doubt = entr(opinions.votes.mean(axis=0)).sum(axis=1)
+    doubt, unknown = entr(opinions.votes.mean(axis=0)).sum(axis=1), opinions.answers == UNKNOWN
     directions = opinions.features / (np.linalg.norm(opinions.features, axis=1, keepdims=True) + 1e-12)
-    groups = _groups(np.flatnonzero(opinions.unknown)[-CANDIDATES:], directions)
+    groups = _groups(np.flatnonzero(unknown)[-CANDIDATES:], directions)
     questions = [
         Question(row, number)
         for number, rows in enumerate(groups, 1)
         for row in _varied(rows, directions, np.ones_like(doubt), PER_GROUP)
     ][:count]
     doubtful = np.argsort(-doubt, kind="stable")
-    rest = _varied(doubtful[~opinions.unknown[doubtful]][:CANDIDATES], directions, doubt, count - len(questions))
+    rest = _varied(doubtful[~unknown[doubtful]][:CANDIDATES], directions, doubt, count - len(questions))
     return questions + [Question(row, None) for row in rest]
 
 

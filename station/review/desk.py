@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from common.classes import INTERFERENCE, UNKNOWN
+from common.classes import INTERFERENCE
 from common.errors import InputError
 from common.parallel import in_threads
 from station.events.detector import Detector, model_mark
@@ -32,7 +32,7 @@ Json = dict[str, Any]
 class Opinion(NamedTuple):
     votes: np.ndarray  # (members, classes)
     features: np.ndarray
-    unknown: bool
+    answer: str
 
 
 class Desk:
@@ -65,8 +65,8 @@ class Desk:
         self.opinions = {candidate.id: self.opinions[candidate.id] for candidate in pool}
         cards = []
         if pool:
-            votes, features, unknown = zip(*self.opinions.values(), strict=True)
-            questions = worth_asking(Opinions(np.stack(votes, axis=1), np.array(features), np.array(unknown)))
+            votes, features, answers = zip(*self.opinions.values(), strict=True)
+            questions = worth_asking(Opinions(np.stack(votes, axis=1), np.array(features), np.array(answers)))
             cards = [self._card(pool[question.row], question.group) for question in questions]
         return {
             "station": self.station or unicode_name(self.folder.name),
@@ -145,9 +145,7 @@ class Desk:
             classifier, receivers = self.detector.classifier, [candidate.receiver for candidate, _ in read]
             found = classifier.opinions(classifier.pictures(np.array([views for _, views in read]), receivers))
             for row, (candidate, _) in enumerate(read):
-                self.opinions[candidate.id] = Opinion(
-                    found.votes[:, row], found.features[row], bool(found.unknown[row])
-                )
+                self.opinions[candidate.id] = Opinion(found.votes[:, row], found.features[row], str(found.answers[row]))
         return [candidate for candidate in candidates if candidate.id in self.opinions]
 
     def _card(self, candidate: Candidate, group: int | None) -> Json:
@@ -165,7 +163,7 @@ class Desk:
             "band_hz": band_hz,
             "event": candidate.event,
             "group": group,
-            "answer": UNKNOWN if opinion.unknown else answers[opinion.votes.mean(axis=0).argmax()],
+            "answer": opinion.answer,
             "votes": list(zip(answers, opinion.votes.T.astype(float).round(3).tolist(), strict=True)),
             "label": self._said(candidate),
         }

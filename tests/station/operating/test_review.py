@@ -156,3 +156,12 @@ def test_a_folder_with_nothing_to_review_is_refused(page, folder):
     shutil.rmtree(folder)
     with pytest.raises(InputError, match="no such folder"):
         page()
+
+
+@pytest.mark.parametrize(("threshold", "jammed"), [(0, True), (1, False)])
+def test_cards_answer_at_the_stations_alarm_threshold(run, folder, record, threshold, jammed):
+    record("drive", "..++--..")
+    desk = Desk(run, folder, None, Facts())
+    classifier = desk.detector.classifier
+    classifier.calibration = classifier.calibration.model_copy(update={"threshold": threshold})
+    assert {card["answer"] != "none" for card in desk.overview()["cards"]} == {jammed}
