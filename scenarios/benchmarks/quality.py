@@ -14,6 +14,7 @@ from station.scoring import JNR_STEP_DB
 Arm = Callable[[Trial], Score]
 PAPER = {"method": "paper", "rounds": 3}  # The paper finds three repetitions enough.
 PLOTTED_UP_TO_DB = 15
+ON_TOP: Settings = {"color": "black", "linewidth": 2.5, "zorder": 3}
 
 
 def learned(name: str, settings: Settings, trial: Trial) -> Score:
@@ -92,7 +93,8 @@ def _plot_detection(scores: Mapping[str, list[Score]]) -> Figure:
         if bins := {edge: counts for edge, counts in total.found_by_jnr.items() if edge <= PLOTTED_UP_TO_DB}:
             shares = [100 * hits / jammed for hits, jammed in bins.values()]
             label = f"{arm} ({total.false_alarm_rate or 0:.2%})"
-            axes.plot([edge + JNR_STEP_DB / 2 for edge in bins], shares, "o-", markersize=4, label=label)
+            style = ON_TOP if arm in DEFAULT else {}
+            axes.plot([edge + JNR_STEP_DB / 2 for edge in bins], shares, "o-", markersize=4, label=label, **style)
     if axes.lines:
         figure.legend(loc="outside right center", frameon=False, title="method (false alarms)")
     axes.spines[["top", "right"]].set_visible(False)
