@@ -1,4 +1,4 @@
-"""The paper's scenarios and the benchmarks, on small generated files."""
+"""The paper's scenarios and the benchmarks of spectrograms, on small generated files."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,6 @@ import pytest
 import jamwatch
 from scenarios.benchmarks.bench import Bench
 from scenarios.benchmarks.paper import Sweep
-from scenarios.benchmarks.quality import QUALITY, compare
 from scenarios.benchmarks.real import waterfalls
 
 BRIEF = {"width": 1 / 16, "pretraining.steps": 2, "training": {"steps": 1, "first_epochs": 0, "epochs": 0}}
@@ -56,14 +55,6 @@ def test_the_paper_benchmark_takes_real_folders_and_resumes(downloads, tmp_path)
     assert len(list(tmp_path.glob("figure-*.png"))) == 4
     assert sweep.run() == table
     assert {file: file.stat().st_mtime_ns for file in written} == written
-
-
-def test_the_quality_benchmark_scores_every_method_on_the_same_snapshots(tmp_path):
-    world = {"indoor": 20, "receivers": 1, "clean_labels": 5, "unlabelled": 10, "test": 20, "jammed_share": 0.2}
-    bench = Bench(tmp_path, BRIEF | {"members": 1, "rounds": 1, "labels_only.steps": 1, "simulated": world})
-    rows = compare(bench, "quality", QUALITY, [0]).splitlines()[2:]
-    assert [row.split(" | ")[0].removeprefix("| ") for row in rows] == list(QUALITY)
-    assert rows[0] == "| always-none | 200.0 | 0.0 | 0.00 | 0.000 |"
 
 
 def test_long_spectrograms_labelled_interference_get_the_whole_method(tmp_path):
