@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Measure the methods. Runs are kept, so a stopped benchmark goes on.", no_args_is_help=True)
 
 Out = Annotated[Path, typer.Option(help="Where runs, tables and plots go.")]
-Seeds = Annotated[list[int] | None, typer.Option("--seed", min=0, help="Repeat for more. [default: 1 to 5]")]
+Seeds = Annotated[list[int] | None, typer.Option("--seed", min=0, help="Repeat for more.", show_default="1 to 5")]
 Seed = Annotated[int, typer.Option(min=0)]
 Only = Annotated[list[str] | None, typer.Option(help="Only this row of the table. Repeat for more.")]
 SEEDS = [1, 2, 3, 4, 5]
@@ -66,7 +66,9 @@ def paper(
 @app.command()
 def spread(
     out: Out = Path("runs/bench"),
-    seeds: Annotated[list[int] | None, typer.Option("--seed", min=0, help="Repeat for more. [default: 1 to 3]")] = None,
+    seeds: Annotated[
+        list[int] | None, typer.Option("--seed", min=0, help="Repeat for more.", show_default="1 to 3")
+    ] = None,
     only: Only = None,
     compare: Annotated[bool, typer.Option("--compare", help="Also run plain FedAvg and no federation.")] = False,
     settings: Overrides = None,

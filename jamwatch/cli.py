@@ -20,7 +20,6 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
-    rich_markup_mode=None,
 )
 ScenarioName = Annotated[str, typer.Argument(help="A built-in name, such as indoor-to-highway, or a TOML file.")]
 
@@ -28,7 +27,7 @@ ScenarioName = Annotated[str, typer.Argument(help="A built-in name, such as indo
 @app.command()
 def run(
     scenario: ScenarioName,
-    out: Annotated[Path | None, typer.Option(help="The run folder. [default: runs/SCENARIO-TIME]")] = None,
+    out: Annotated[Path | None, typer.Option(help="The run folder.", show_default="runs/SCENARIO-TIME")] = None,
     settings: Overrides = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
     ray_address: Annotated[

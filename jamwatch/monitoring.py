@@ -37,7 +37,9 @@ def monitor(
     station: Station = None,
     into: Annotated[
         Path | None,
-        typer.Option(metavar="FOLDER", help="The station folder for the events. [default: SOURCE, or stations/NAME]"),
+        typer.Option(
+            metavar="FOLDER", help="The station folder for the events.", show_default="SOURCE, or stations/NAME"
+        ),
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Read what is new in the folder, and stop.")] = False,
     as_json: Json = False,

@@ -40,7 +40,9 @@ Gap = Annotated[
 ]
 Least = Annotated[
     int | None,
-    typer.Option("--least", metavar="N", min=1, help="Detections that make an event. [default: 5, or 3 over a second]"),
+    typer.Option(
+        "--least", metavar="N", min=1, help="Detections that make an event.", show_default="5, or 3 over a second"
+    ),
 ]
 CsvFile = Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="Write the events as CSV; - prints them.")]
 JsonlFile = Annotated[
