@@ -28,6 +28,7 @@ from scenarios.processes import child
 HEADINGS = ["Work", "Once, s", "Ten times, s", "Once, GB", "Ten times, GB"]
 PROJECT = Path(__file__).parents[3]
 SUPERLINK_START_S = 6
+DISTINCT_FILES = 100
 PLAN = """
 width = 0.25
 members = 1
@@ -73,6 +74,24 @@ def _on_noise(run: Path, folder: Path, times: int) -> Costs:
     (data / "labels.csv").write_text("file,label,start_s,end_s\nnoise.cs8,none,0,0.061\n")
     (plan := folder / "plan.toml").write_text(PLAN.format(data=data))
     yield "`jamwatch.run`, 20,000 snapshots", watched([*_python(RUN), plan, folder / "run"])
+
+    _highway_1(data := folder / "highway-1", 20_000 * times)
+    plan.write_text(PLAN.format(data=data))
+    yield "The same, in highway 1's layout", watched([*_python(RUN), plan, folder / "listed"])
+
+
+def _highway_1(folder: Path, count: int) -> None:
+    """One file for each snapshot. Most are links to the first few, since 200,000 of their own would take 200 GB."""
+    (folder / "data").mkdir(parents=True)
+    rng, names = generator(0), [f"data/{number}.npy" for number in range(count)]
+    for number, name in enumerate(names):
+        if number < DISTINCT_FILES:
+            np.save(folder / name, 10 * np.log10(rng.exponential(size=(512, 243))))
+        else:
+            (folder / name).hardlink_to(folder / names[number % DISTINCT_FILES])
+    for split, listed in {"test": names[: count // 5], "train": names[count // 5 :]}.items():
+        (folder / f"{split}.txt").write_text("".join(f"{name} 0\n" for name in listed))
+    (folder / "station.toml").write_text('dataset = "highway-1"')
 
 
 def _repeated(samples: np.ndarray, times: int, path: Path) -> None:
