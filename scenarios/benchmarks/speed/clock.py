@@ -66,7 +66,8 @@ def watched(command: Sequence[object], server: int | None = None, **options: Any
             with suppress(psutil.Error):
                 peak = max(peak, memory(root))
             with suppress(subprocess.TimeoutExpired):
-                process.wait(max(SAMPLE_S, (time.perf_counter() - began) / 50))  # Each look costs the command time.
+                elapsed = time.perf_counter() - began  # Each look costs time, but a brief command needs many.
+                process.wait(max(min(SAMPLE_S, elapsed / 5), elapsed / 50))
         took = time.perf_counter() - began
     if process.returncode:
         raise RunError(f"`{' '.join(map(str, command))}` ended with status {process.returncode}")
