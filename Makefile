@@ -16,9 +16,7 @@ test: install
 
 install: $(VENV)/installed
 
-# The .pth file turns off Flower's telemetry, update check and per-run downloads for a plain `flwr run .`.
-$(VENV)/installed: pyproject.toml constraints.txt common/offline.py
+$(VENV)/installed: pyproject.toml constraints.txt common/jamwatch-offline.pth
 	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --constraint constraints.txt --editable '.[dev]'
-	$(VENV)/bin/python -m common.offline > "$$($(VENV)/bin/python -c 'import site; print(site.getsitepackages()[0])')/jamwatch-offline.pth"
 	touch $@

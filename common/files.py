@@ -1,11 +1,16 @@
-"""Files that are either whole or absent."""
+"""Files that are either whole or absent, and that have one writer at a time."""
 
+import fcntl
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
+
+from common.errors import InputError
 
 SCRATCH_NAME = re.compile(r"\.[0-9a-f]{32}(\.\w+)?|\.tmp\w{6}")  # ours, and those of safetensors
 
@@ -37,3 +42,29 @@ def sweep(folder: Path) -> None:
     for file in folder.rglob(".*"):
         if SCRATCH_NAME.fullmatch(file.name) and file.is_file():
             file.unlink(missing_ok=True)
+
+
+def change_mark(file: Path) -> tuple[int, ...]:
+    stat = file.stat()
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+@contextmanager
+def exclusive(path: Path, refusal: str) -> Iterator[None]:
+    """Hold the lock file `path`, or raise InputError if another does. It is freed however this process ends."""
+    with path.open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(refusal) from None
+        yield
+
+
+@dataclass(frozen=True)
+class Inside:
+    """As a class attribute: a file or folder inside the object's `path`."""
+
+    name: str
+
+    def __get__(self, folder: Any, _: type | None = None) -> Path:
+        return folder.path / self.name

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError, com
 
 from common.classes import INTERFERENCE, NONE
 from common.errors import InputError
-from common.scenario import StationKind
+from common.settings.scenario import StationKind
 
 InputKind = Literal["iq", "spectrogram"]
 

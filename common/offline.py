@@ -1,7 +1,9 @@
 """Flower and Ray contact the outside by default. These settings, made before either starts, stop that."""
 
+import os
 from pathlib import Path
 
+# jamwatch-offline.pth sets these wherever jamwatch is installed.
 FLOWER = {
     "FLWR_TELEMETRY_ENABLED": "0",
     "FLWR_DISABLE_UPDATE_CHECK": "1",
@@ -23,6 +25,6 @@ def private_home(home: Path) -> dict[str, str]:
     return {"HOME": str(home)}
 
 
-if __name__ == "__main__":
-    # A line for a `.pth` file. Flower's command line reports before any app code runs, so only this is early enough.
-    print(f"import os; [os.environ.setdefault(*setting) for setting in {list(FLOWER.items())}]")
+def private_environment(home: Path) -> dict[str, str]:
+    """For a child process that starts Flower and Ray, and keeps all their files in `home`."""
+    return os.environ | FLOWER | RAY | private_home(home) | {"FLWR_HOME": str(home), "RAY_TMPDIR": str(home)}

@@ -3,14 +3,15 @@
 import ctypes
 import os
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from threading import Thread
 from typing import TypeVar
 
 import psutil
 from threadpoolctl import ThreadpoolController
 
-Job = TypeVar("Job")
+Argument = TypeVar("Argument")
 Result = TypeVar("Result")
 KEEP_MEMORY = {-3: 2**25, -1: 2**28, -2: 2**26}  # glibc's M_MMAP_THRESHOLD, M_TRIM_THRESHOLD and M_TOP_PAD
 
@@ -22,14 +23,14 @@ def cores() -> int:
     return int(os.environ.get("OMP_NUM_THREADS") or allowed)
 
 
-def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+def in_threads(work: Callable[[Argument], Result], jobs: Iterable[Argument]) -> list[Result]:
     """`map`, in order. NumPy, SciPy and torch release the interpreter lock while they compute."""
     _keep_memory()
     with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(work, jobs))
 
 
-def in_blocks(work: Callable[[Sequence[Job]], Result], jobs: Sequence[Job], size: int) -> list[Result]:
+def in_blocks(work: Callable[[Sequence[Argument]], Result], jobs: Sequence[Argument], size: int) -> list[Result]:
     """`in_threads`, with up to `size` jobs to a call."""
     return in_threads(work, (jobs[start : start + size] for start in range(0, len(jobs), size)))
 
@@ -46,3 +47,17 @@ def _keep_memory() -> None:
 def _libraries() -> ThreadpoolController:
     """BLAS must not start threads of its own under ours."""
     return ThreadpoolController()
+
+
+def in_background(work: Callable[[], Result]) -> Future[Result]:
+    """Unlike an executor's, this thread can be abandoned: it does not keep the process alive."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return future

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from common.files import Inside
+
 
 @dataclass(frozen=True)
 class StationHome:
@@ -10,68 +12,27 @@ class StationHome:
 
     path: Path
 
-    @property
-    def calibration(self) -> Path:
-        return self.path / "calibration.json"
-
-    @property
-    def questions(self) -> Path:
-        return self.path / "questions.json"
-
-    @property
-    def examples(self) -> Path:
-        return self.path / "examples.png"
-
-    @property
-    def model(self) -> Path:
-        """Only where stations learn alone."""
-        return self.path / "model.safetensors"
-
-    @property
-    def remainders(self) -> Path:
-        return self.path / "remainders"
-
-    @property
-    def progress(self) -> Path:
-        return self.path / "progress"
+    calibration = Inside("calibration.json")
+    questions = Inside("questions.json")
+    examples = Inside("examples.png")
+    model = Inside("model.safetensors")  # only where stations learn alone
+    residuals = Inside("remainders")
+    progress = Inside("progress")
 
 
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
 
-    @property
-    def scenario(self) -> Path:
-        return self.path / "scenario.toml"
-
-    @property
-    def model(self) -> Path:
-        return self.path / "model.safetensors"
-
-    @property
-    def metrics(self) -> Path:
-        return self.path / "metrics.json"
-
-    @property
-    def report(self) -> Path:
-        return self.path / "report.html"
-
-    @property
-    def log(self) -> Path:
-        return self.path / "flower.log"
-
-    @property
-    def cache(self) -> Path:
-        return self.path / "cache"
-
-    @property
-    def stations_model(self) -> Path:
-        """The newest model that the simulated stations were sent. They share one copy."""
-        return self.cache / "model.safetensors"
-
-    @property
-    def comparisons(self) -> Path:
-        return self.path / "comparisons"
+    scenario = Inside("scenario.toml")
+    model = Inside("model.safetensors")
+    metrics = Inside("metrics.json")
+    report = Inside("report.html")
+    log = Inside("flower.log")
+    lock = Inside(".lock")
+    cache = Inside("cache")
+    stations_model = Inside("cache/model.safetensors")  # the newest that the simulated stations were sent
+    comparisons = Inside("comparisons")
 
     def simulated(self, name: str) -> Path:
         return self.path / "simulated" / name
@@ -87,5 +48,5 @@ class RunFolder:
         return sorted(home.name for home in self.path.glob("stations/*"))
 
 
-def server_remainders(model: Path) -> Path:
+def server_residuals(model: Path) -> Path:
     return model.with_name("server-remainders")

@@ -8,7 +8,6 @@ for event in jamwatch.find_events(run.path, "drive.sigmf-meta"):
 """
 
 from common.errors import InputError, RunError
-from jamwatch.api import Run, classify, open_run, run, simulate
-from jamwatch.classifying import find_events
+from jamwatch.api import Run, classify, find_events, open_run, run, simulate
 
 __all__ = ["InputError", "Run", "RunError", "classify", "find_events", "open_run", "run", "simulate"]

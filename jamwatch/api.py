@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from common.errors import InputError
 from common.run_folder import RunFolder
+from station.events import GAP_S
 
 if TYPE_CHECKING:
     from common.metrics import Metrics
-    from common.scenario import Scenario
-    from station.classifier import Answer
+    from common.settings.scenario import Scenario
+    from station.events.event import Event
+    from station.inference.classifier import Answer
+    from station.recordings import Recording
 
 
 @dataclass(frozen=True)
@@ -41,18 +44,18 @@ def run(
     """
     from rich.console import Console
 
-    from scenarios.launcher import launch
-    from scenarios.loading import load_scenario
-    from scenarios.running import conduct, default_folder, in_process, run_folder
+    from scenarios.runner.folder import default_folder, run_folder
+    from scenarios.runner.launcher import launch
+    from scenarios.runner.loading import load_scenario
+    from scenarios.runner.run import conduct, in_process
 
     if resume and out is None:
         raise InputError("--resume needs --out, the run folder to go on with")
     if ray_address and not flower:
         raise InputError("`ray_address` needs Flower: leave out `flower=False`")
     console = Console(stderr=True, quiet=quiet)
-    with run_folder(
-        load_scenario(scenario, settings), Path(out or default_folder(scenario)), console, resume
-    ) as folder:
+    plan = load_scenario(scenario, settings)
+    with run_folder(plan, Path(out or default_folder(scenario)), console, resume) as folder:
         if flower:
             launch(folder, quiet, ray_address)
         else:
@@ -62,7 +65,7 @@ def run(
 
 def open_run(path: str | Path) -> Run:
     from common.metrics import Metrics
-    from scenarios.running import resolved_scenario
+    from scenarios.runner.folder import resolved_scenario
 
     folder = RunFolder(Path(path))
     return Run(folder.path, resolved_scenario(folder), Metrics.load(folder.metrics))
@@ -70,12 +73,9 @@ def open_run(path: str | Path) -> Run:
 
 def classify(run: str | Path, *paths: str | Path, station: str | None = None, **facts: Any) -> Iterator[Answer]:
     """One answer for each snapshot of the files and folders `paths`. `facts` are the keys of a `station.toml`."""
-    from station.recordings import Facts, find_recordings, open_recording
+    recordings = open_recordings(paths, facts)
 
-    stated = Facts.parse(facts, "the facts given")
-    recordings = [open_recording(file, stated) for path in paths for file in find_recordings(Path(path))]
-
-    from station.classifier import Classifier
+    from station.inference.classifier import Classifier
 
     classifier = Classifier(Path(run), station)
     for recording in recordings:
@@ -83,16 +83,40 @@ def classify(run: str | Path, *paths: str | Path, station: str | None = None, **
     return classifier.answers(recordings)
 
 
+def find_events(
+    run: str | Path,
+    *paths: str | Path,
+    station: str | None = None,
+    gap_s: float = GAP_S,
+    least: int | None = None,
+    **facts: Any,
+) -> list[Event]:
+    """The events in the files and folders `paths`. `facts` are the keys of a `station.toml`."""
+    recordings = open_recordings(paths, facts)
+
+    from station.events.pipeline import search
+
+    return search(recordings, Path(run), station, gap_s, least).events
+
+
+def open_recordings(paths: Iterable[str | Path], facts: dict[str, Any]) -> list[Recording]:
+    from station.recordings import Facts, find_recordings, open_recording
+
+    stated = Facts.parse(facts, "the facts given")
+    files = (file for path in paths for file in find_recordings(Path(path)))
+    return list({each.path: each for file in files for each in [open_recording(file, stated)]}.values())
+
+
 def simulate(scenario: str | Path, out: str | Path, **settings: Any) -> list[Path]:
     """Write a scenario's simulated stations as folders under `out`."""
-    from scenarios.loading import load_scenario
+    from scenarios.runner.loading import load_scenario
     from scenarios.simulator.writer import simulate_station
 
     plan = load_scenario(scenario, settings)
     folders = {Path(out) / station.name: station for station in plan.stations if not station.data}
     if not folders:
         raise InputError(f"{scenario}: every station has its own `data`, so there is nothing to simulate")
-    if taken := next((folder for folder in folders if folder.exists()), None):
+    if taken := next((folder for folder in folders if folder.resolve().exists()), None):
         raise InputError(f"{taken} exists already: choose another --out")
     for folder, station in folders.items():
         simulate_station(folder, station.kind, station.simulated or plan.simulated, plan.seed)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from flwr.app import Context
 from flwr.serverapp import Grid, ServerApp
-from flwr.superlink.grid import InMemoryGrid
 
-from server.grid import GridExchange
+from common.protocol.flower_internals import InMemoryGrid
+from server.transport.grid import GridExchange
 
 
 def server_app(conduct: Callable[[GridExchange, Context], None], at_once: int | None = None) -> ServerApp:

@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from common.classes import CLASSES, NONE
-from common.compression import Feedback
 from common.errors import InputError, RunError
 from common.files import write_text
-from common.messages import Answer, Step, Task, to_members
 from common.metrics import Holdings, InputKind, Metrics, StationLog
-from common.model_file import Model, ModelCard, load_model, save_model
-from common.run_folder import RunFolder, server_remainders
-from common.scenario import Scenario, StationSpec
-from server.courier import Courier, Edition
+from common.model.file import Model, ModelCard, load_model, save_model
+from common.protocol.compression import Feedback
+from common.protocol.messages import Response, Step, Task, to_members
+from common.run_folder import RunFolder, server_residuals
+from common.settings.scenario import Scenario, StationSpec
 from server.screening import check_quorum, fault, holdings_fault
 from server.strategy import fedavg_round
+from server.transport.model_sync import ModelVersion, Transport
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ class Federation:
 
     scenario: Scenario
     run: RunFolder
-    courier: Courier
+    transport: Transport
 
     @property
     def stations(self) -> list[StationSpec]:
@@ -60,7 +60,7 @@ class Federation:
 
     def _prepare(self, stations: list[StationSpec]) -> Metrics:
         """A station that is not there yet holds nothing until it joins."""
-        replies = {task.station.name: reply for task, reply, _ in self.courier.ask(self._tasks("prepare", stations))}
+        replies = {task.station.name: reply for task, reply, _ in self.transport.ask(self._tasks("prepare", stations))}
         held, absent = {}, {}
         for name, reply in sorted(replies.items()):
             if not reply.holdings:
@@ -84,7 +84,7 @@ class Federation:
         return metrics
 
     def _first_model(self, stations: list[StationSpec], metrics: Metrics) -> Model:
-        """Taken from an earlier run, or pre-trained. The teachers share the members out, so nothing is averaged yet."""
+        """Taken from an earlier run, or pre-trained. The trainers share the members out, so nothing is averaged yet."""
         scenario, logs = self.scenario, metrics.stations
         kind, open_set = logs[stations[0].name].holdings.input, scenario.training.odd_share > 0
         card = ModelCard(classes=metrics.classes, width=scenario.width, input=kind, open_set=open_set)
@@ -100,12 +100,12 @@ class Federation:
             _note(metrics, station.name, "pretrain", reason)
         made: dict[int, np.ndarray] = {}
         while due := [index for index in range(scenario.members) if index not in made]:
-            teachers = _teachers(stations, metrics)
+            trainers = _trainers(stations, metrics)
             tasks = [
-                task.model_copy(update={"make": tuple(due[first :: len(teachers)])})
-                for first, task in enumerate(self._tasks("pretrain", teachers[: len(due)], card))
+                task.model_copy(update={"make": tuple(due[first :: len(trainers)])})
+                for first, task in enumerate(self._tasks("pretrain", trainers[: len(due)], card))
             ]
-            for task, reply, payload in self.courier.ask(tasks):
+            for task, reply, payload in self.transport.ask(tasks):
                 members = to_members(payload)
                 if reason := reply.failure or fault(members, len(task.make), card.size):
                     _note(metrics, task.station.name, "pretrain", reason)
@@ -118,8 +118,8 @@ class Federation:
         scored = [s for s in stations if logs[s.name].holdings.test and logs[s.name].holdings.labels]
         due = [station for station in scored if "labels-only" not in logs[station.name].baselines]
         if due and not (model := load_model(self.run.model)).card.round:
-            start = Edition(model) if self._first_name(metrics) != "first model" else None
-            for task, reply, _ in self.courier.ask(self._tasks("labels-only", due, model.card), start):
+            start = ModelVersion(model) if self._first_name(metrics) != "first model" else None
+            for task, reply, _ in self.transport.ask(self._tasks("labels-only", due, model.card), start):
                 _note(metrics, task.station.name, "labels-only", reply.failure)
                 if reply.score:
                     logs[task.station.name].baselines["labels-only"] = reply.score
@@ -136,32 +136,34 @@ class Federation:
 
     def _learn(self, stations: list[StationSpec], path: Path, metrics: Metrics) -> None:
         """Take the model of one group of stations through the rounds, saving it at `path` after each."""
-        scenario, edition = self.scenario, Edition(load_model(path if path.exists() else self.run.model))
-        feedback = Feedback(server_remainders(path), scenario.width, scenario.link.bits)
+        scenario, version = self.scenario, ModelVersion(load_model(path if path.exists() else self.run.model))
+        feedback = Feedback(server_residuals(path), scenario.width, scenario.link.bits)
         learners = [station for station in stations if station.kind != "indoor" or scenario.averaging.indoor]
-        while learners and (card := edition.model.card).round < scenario.rounds:
-            changes = fedavg_round(edition.model, self._scored("learn", learners, edition, metrics), metrics, scenario)
+        while learners and (card := version.model.card).round < scenario.rounds:
+            changes = fedavg_round(version.model, self._scored("learn", learners, version, metrics), metrics, scenario)
             classes = dict.fromkeys(card.classes + _classes(metrics.stations[station.name] for station in stations))
             after = card.model_copy(update={"round": card.round + 1, "classes": tuple(classes)})
-            edition = edition.after(feedback.compress(changes, after.round, card.round), after)
+            version = version.after(feedback.compress(changes, after.round, card.round), after)
             del changes
             self._save(metrics)  # First, so that a run killed between the two repeats the round and loses no log.
-            save_model(edition.model, path)
-        metrics.classes = tuple(dict.fromkeys(edition.model.card.classes + metrics.classes))
-        replies = {task.station.name: reply for task, reply, _ in self._scored("assess", stations, edition, metrics)}
+            save_model(version.model, path)
+        metrics.classes = tuple(dict.fromkeys(version.model.card.classes + metrics.classes))
+        replies = {task.station.name: reply for task, reply, _ in self._scored("assess", stations, version, metrics)}
         for name, reply in sorted(replies.items()):
             _note(metrics, name, "assess", reply.failure)
         failed = {name: reply.failure for name, reply in replies.items() if reply.failure}
         check_quorum("the final score", len(stations), failed, scenario.link.quorum)
 
-    def _scored(self, step: Step, stations: list[StationSpec], edition: Edition, metrics: Metrics) -> Iterator[Answer]:
+    def _scored(
+        self, step: Step, stations: list[StationSpec], version: ModelVersion, metrics: Metrics
+    ) -> Iterator[Response]:
         """Send the model, and note how each station scores it."""
-        card, logs = edition.model.card, metrics.stations
+        card, logs = version.model.card, metrics.stations
         tasks = [
             task.model_copy(update={"last_used": logs[task.station.name].last_used(before=task.round)})
             for task in self._tasks(step, stations, card)
         ]
-        for task, reply, payload in self.courier.ask(tasks, edition):
+        for task, reply, payload in self.transport.ask(tasks, version):
             station = logs[task.station.name]
             if card.round and not reply.failure:
                 entry = station.at(card.round)
@@ -174,8 +176,8 @@ class Federation:
         """What the model before round 1 is called among the baselines."""
         if self.scenario.start_from:
             return "earlier run"
-        taught = [station for station in metrics.stations.values() if "pretrain" not in station.missed]
-        return "indoor-only" if any(s.kind == "indoor" and s.holdings.labels for s in taught) else "first model"
+        present = [station for station in metrics.stations.values() if "pretrain" not in station.missed]
+        return "indoor-only" if any(s.kind == "indoor" and s.holdings.labels for s in present) else "first model"
 
     def _tasks(self, step: Step, stations: Sequence[StationSpec], card: ModelCard | None = None) -> list[Task]:
         """No station is told of the others."""
@@ -197,14 +199,14 @@ def _note(metrics: Metrics, name: str, step: Step, reason: str | None) -> None:
         log.warning("Step '%s': %s is left out, since %s", step, name, reason)
 
 
-def _teachers(stations: list[StationSpec], metrics: Metrics) -> list[StationSpec]:
+def _trainers(stations: list[StationSpec], metrics: Metrics) -> list[StationSpec]:
     """The indoor stations that have labels and have not failed, or else any such station with a `none` label."""
     logs = metrics.stations
     failed = {name: reason for name, station in logs.items() if (reason := station.missed.get("pretrain"))}
     labelled = [station for station in stations if logs[station.name].holdings.labels and station.name not in failed]
     indoor = [station for station in labelled if station.kind == "indoor"]
-    if teachers := indoor or [station for station in labelled if NONE in logs[station.name].holdings.labels]:
-        return teachers
+    if trainers := indoor or [station for station in labelled if NONE in logs[station.name].holdings.labels]:
+        return trainers
     if failed:
         raise RunError(f"pre-training failed ({'; '.join(f'{name}: {reason}' for name, reason in failed.items())})")
     raise InputError("no station has a `none` label to start from: add some, an indoor station or `start_from`")

@@ -7,7 +7,7 @@ from datetime import timedelta
 from rich import progress
 from rich.console import Console, RenderableType
 
-from common.messages import Step, Task
+from common.protocol.messages import Step, Task
 from common.run_folder import RunFolder
 
 TITLES: dict[Step, str] = {

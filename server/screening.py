@@ -9,17 +9,16 @@ import numpy as np
 
 from common.classes import CLASSES, INTERFERENCE, UNKNOWN
 from common.errors import RunError
-from common.layout import layers
-from common.messages import Members, Reply
 from common.metrics import Holdings
-from common.model_file import Model
+from common.model.file import Model
+from common.model.layout import BATCH_NORM_EPSILON, layers
+from common.protocol.messages import Members, Reply
 
 MOST_SNAPSHOTS = 10**8
 MOST_NEW_CLASSES = 64
 LONGEST_NAME = 40
-# A lesson holds a station's snapshots and some made from them.
+# A training set holds a station's snapshots and some made from them.
 EXAMPLES_PER_SNAPSHOT, MADE_EXAMPLES = 10, 100_000
-BATCH_NORM_EPSILON = 1e-5
 
 HARMLESS, ABSURD = 0.5, 100  # an update's norm, over the model's
 TIMES_THE_OTHERS = (10, 100)  # for each of `Norms`

@@ -1,14 +1,13 @@
-"""The noise floor: what a receiver shows when nothing is wrong, and the pictures with it taken out."""
+"""The noise floor: what a receiver shows when nothing is wrong, and spectrograms with it taken out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy import ndimage
 
-from common.front_end import ROWS, SHAPE
-from station.mapped import MappedSpectrograms
+from common.model.front_end import ROWS, SHAPE
 from station.spectrogram import WHOLE
 
 ALLOWANCE_DB = np.array([[8], [8], [13]], np.float32)  # by view, for an unknown receiver's ripple, tilt and spurs
@@ -25,17 +24,23 @@ class Floor(NamedTuple):
 NO_FLOOR = Floor(np.full(SHAPE[:2], np.nan))
 
 
+class Stack(Protocol):
+    """An array, or a file that is indexed like one."""
+
+    def __getitem__(self, index: Any, /) -> np.ndarray: ...
+
+
 @dataclass(frozen=True)
-class Pictures:
+class Inputs:
     """Spectrograms with their receivers' floors, turned into the network's input a batch at a time."""
 
-    spectrograms: np.ndarray | MappedSpectrograms  # (n, 3, ROWS, COLUMNS) in dB
+    spectrograms: Stack  # (n, 3, ROWS, COLUMNS) in dB
     receiver: np.ndarray  # (n,), an index into `floors`
     floors: np.ndarray  # (receivers, 3, ROWS), NaN where not known
-    grains: np.ndarray  # (receivers,), the coarsest speckle that a picture from each is credited with
+    grains: np.ndarray  # (receivers,), the coarsest speckle that a spectrogram from each is credited with
 
     @classmethod
-    def of(cls, spectrograms: np.ndarray | MappedSpectrograms, receiver: np.ndarray, floors: Sequence[Floor]) -> Self:
+    def of(cls, spectrograms: Stack, receiver: np.ndarray, floors: Sequence[Floor]) -> Self:
         return cls(spectrograms, receiver, *(np.array(part, np.float32) for part in zip(*floors, strict=True)))
 
     def images(self, rows: np.ndarray, blind: np.ndarray | bool = False) -> np.ndarray:
@@ -60,7 +65,7 @@ def learn_floor(spectrograms: np.ndarray, known_clean: bool) -> np.ndarray:
     """The floor (3, ROWS) of one receiver: the median over its snapshots, so that passing jammers drop out."""
     each = spectra(spectrograms)
     floor = np.median(each - each[:, WHOLE].mean(axis=-1)[:, None, None], axis=0)
-    # Only a label can tell a receiver's own oddity from a jammer that never leaves.
+    # Only a label can tell a receiver's own outlier from a jammer that never leaves.
     return floor if known_clean else plausible_floor(floor)
 
 
@@ -77,7 +82,7 @@ def plausible_floor(spectrum: np.ndarray) -> np.ndarray:
 
 
 def learn_grain(spectrograms: np.ndarray, floor: np.ndarray) -> float:
-    """The speckle of one receiver's quiet pictures."""
+    """The speckle of one receiver's quiet spectrograms."""
     return float(np.median(_grain(_excess(spectrograms, floor))))
 
 
@@ -87,7 +92,7 @@ def above_floor(
     """The network's input, (n, 3, ROWS, COLUMNS): about 0 on the floor, whatever the receiver's gain.
 
     `floors` is (n, 3, ROWS). Where one is NaN, that snapshot is measured against its own plausible floor.
-    The finer a picture's grain, the fainter the signs that it can show, and the higher the contrast that it gets.
+    The finer a spectrogram's grain, the fainter the signs that it can show, and the higher the contrast that it gets.
     """
     floors = floors.copy()
     blind = np.isnan(floors[:, 0, 0])

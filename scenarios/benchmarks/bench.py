@@ -12,10 +12,12 @@ from common.classes import suggestion
 from common.errors import InputError
 from common.files import write_text
 from common.metrics import Metrics
+from common.protocol.messages import Exchange
 from common.run_folder import RunFolder
-from common.scenario import Scenario, Simulated, StationKind
-from scenarios.loading import build_scenario
-from scenarios.running import conduct, in_process, run_folder
+from common.settings.scenario import Scenario, Simulated, StationKind
+from scenarios.runner.folder import run_folder
+from scenarios.runner.loading import build_scenario
+from scenarios.runner.run import conduct, in_process
 from scenarios.simulator.writer import simulate_station
 
 Settings = Mapping[str, Any]
@@ -46,18 +48,17 @@ class Bench:
 
     def run(self, place: str, stations: Sequence[Settings], settings: Settings) -> Metrics:
         """Stations take turns in this process, which gives the same weights as Flower and starts sooner."""
+        return self.finish(place, self.scenario(place, stations, settings), in_process)
+
+    def finish(self, place: str, scenario: Scenario, exchange: Exchange) -> Metrics:
         folder, quiet = RunFolder(self.out / place), Console(quiet=True)
-        scenario = self.scenario(place, stations, settings)
         saved = folder.scenario.read_text() if folder.scenario.exists() else None
         with run_folder(scenario, folder.path, quiet, resume=saved is not None) as run:
-            if (
-                run.scenario.read_text() == saved
-                and run.metrics.exists()
-                and (metrics := Metrics.load(run.metrics)).finished
-            ):
+            unchanged = run.scenario.read_text() == saved and run.metrics.exists()
+            if unchanged and (metrics := Metrics.load(run.metrics)).finished:
                 return metrics
             Console(stderr=True).out(f"Running {place}", highlight=False)
-            return conduct(run, in_process, quiet)
+            return conduct(run, exchange, quiet)
 
     def publish(self, name: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
         """A Markdown table, also saved as NAME.md."""

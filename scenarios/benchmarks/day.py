@@ -1,6 +1,5 @@
 """`jamwatch bench day`: a simulated day beside a road, one snapshot a second, watched by the real monitor."""
 
-import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,25 +9,23 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import psutil
 
 from common.errors import InputError
 from common.parallel import in_threads
 from common.run_folder import RunFolder
-from common.scenario import Simulated
 from common.seeds import generator
+from common.settings.scenario import Simulated
 from scenarios.benchmarks.bench import Bench
 from scenarios.benchmarks.trial import WORLD, Trial
-from scenarios.running import resolved_scenario
+from scenarios.runner.folder import resolved_scenario
 from scenarios.simulator.catalogue import draw_jammer
 from scenarios.simulator.channel import drive_by
-from scenarios.simulator.jammers import L1_HZ
 from scenarios.simulator.receiver import STATION_RATES_HZ
 from scenarios.simulator.world import Moment, Session, highway
+from scenarios.simulator.writer import write_recording
 from station.events.event import Event
-from station.events.formats import outputs
-from station.monitor.watch import monitor
-from station.recordings.writing import capture_keys, metadata
+from station.events.export import outputs
+from station.monitor.loop import monitor
 
 MIDNIGHT_S = datetime(2025, 3, 1, tzinfo=UTC).timestamp()
 FILE_S = 60
@@ -62,25 +59,11 @@ def day(bench: Bench, seed: int = 1, hours: int = 24) -> str:
     road = site(name, size.model_copy(update={"test": 4 * cars, "jammed_share": 1, "new_type": None}), seed)
     devices = list({id(moment.jammer): moment for moment in road.moments}.values())[:cars]  # None was trained on.
     passes = draw_passes(devices, road.receiver.rate_hz, generator(seed, "passes"))
-    events, resident_mb = [], []
     with TemporaryDirectory(dir=trial.path) as scratch:
-        folder = Path(scratch)
-        record(folder, name, road, passes, range(hours * 3600), seed)
-        began = time.monotonic()
-        for event in monitor(trial.path / "day", folder, folder, name, once=True):
-            events.append(event)
-            resident_mb.append(psutil.Process().memory_info().rss / 1e6)
-        rate = hours * 3600 / (time.monotonic() - began)
+        record(folder := Path(scratch), name, road, passes, range(hours * 3600), seed)
+        events = list(monitor(trial.path / "day", folder, folder, name, once=True))
     outputs(trial.path / "day.csv", None)[0].write(events)
-
-    halves = [max(half, default=0) for half in np.array_split(resident_mb, 2)]
-    rows = [
-        ["Snapshots", f"{hours * 3600:,}"],
-        *_score(passes, events),
-        ["Snapshots answered a second", f"{rate:,.0f}"],
-        ["Most memory in each half of the day, MB", f"{halves[0]:.0f}, {halves[1]:.0f}"],
-    ]
-    return bench.publish("day", ["", f"Seed {seed}"], rows)
+    return bench.publish("day", ["", f"Seed {seed}"], [["Snapshots", f"{hours * 3600:,}"], *_score(passes, events)])
 
 
 def drive_past(run: str | Path, station: str, *types: str, into: str | Path, hour: int = 12) -> None:
@@ -119,16 +102,11 @@ def draw_passes(devices: Sequence[Moment], rate_hz: float, rng: np.random.Genera
 def record(folder: Path, name: str, road: Session, passes: Sequence[Pass], seconds: range, seed: int) -> None:
     """A SigMF recording for each minute, with a capture for each second."""
     moments = {second: moment for each in passes for second, moment in enumerate(each.moments, each.first_s)}
-    receiver = road.receiver
-    format, hardware = "ci8" if receiver.bits <= 8 else "ci16_le", f"{name} {receiver.name}, {receiver.bits} bits"
 
     def write(minute: range) -> None:
-        rng = generator(seed, "day", name, minute.start)
-        stem = folder / f"{datetime.fromtimestamp(MIDNIGHT_S + minute.start, UTC):%Y%m%dT%H%M%SZ}"
-        samples = [road.record(moments.get(second, Moment()), rng).tobytes() for second in minute]
-        stem.with_suffix(".sigmf-data").write_bytes(b"".join(samples))
-        captures = [capture_keys(n * receiver.count, L1_HZ, MIDNIGHT_S + second) for n, second in enumerate(minute)]
-        stem.with_suffix(".sigmf-meta").write_text(metadata(format, receiver.rate_hz, hardware, captures))
+        stem = f"{datetime.fromtimestamp(MIDNIGHT_S + minute.start, UTC):%Y%m%dT%H%M%SZ}"
+        session = replace(road, name=stem, moments=[moments.get(second, Moment()) for second in minute])
+        write_recording(folder, name, session, generator(seed, "day", name, minute.start), MIDNIGHT_S + minute.start)
 
     in_threads(write, (seconds[first : first + FILE_S] for first in range(0, len(seconds), FILE_S)))
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from common.files import write_text
 from common.metrics import Score
 from common.seeds import generator
 from scenarios.benchmarks.bench import Bench, spread
-from scenarios.benchmarks.trial import baseline_score, final_score, read_rows
-from station.classifier import Classifier
+from scenarios.benchmarks.trial import Rows, baseline_score, final_score, read_rows
+from station.data.table import write_table
+from station.inference.classifier import Classifier
 from station.recordings import Facts, open_recording
 
 IQ_FILES = {
@@ -56,17 +56,17 @@ def waterfalls(bench: Bench, folder: Path, seeds: Sequence[int]) -> str:
 
 def _deal(source: Path, parent: Path, seed: int) -> list[dict[str, object]]:
     rows, rng = read_rows(source / "labels.csv"), generator(seed, "split")
-    tables = [["file,label,split"] for _ in range(STATIONS)]
+    tables: list[Rows] = [[] for _ in range(STATIONS)]
     for label in sorted({row["label"] for row in rows}):
         files = rng.permutation([row["file"] for row in rows if row["label"] == label])
         for index, hand in enumerate(np.array_split(files, STATIONS)):
             tested = round(TEST_SHARE * len(hand))
-            tables[index] += [f"{file},{label},test" for file in hand[:tested]]
-            tables[index] += [f"{file},{label},train" for file in hand[tested : tested + LABELS_PER_CLASS]]
+            tables[index] += [{"file": file, "label": label, "split": "test"} for file in hand[:tested]]
+            tables[index] += [{"file": file, "label": label} for file in hand[tested : tested + LABELS_PER_CLASS]]
             for file in (*hand, "station.toml"):
                 if not (link := parent / f"station-{index + 1}" / file).exists():
                     link.parent.mkdir(parents=True, exist_ok=True)
                     link.symlink_to((source / file).resolve())
     for index, table in enumerate(tables):
-        write_text(parent / f"station-{index + 1}" / "labels.csv", "\n".join(table) + "\n")
+        write_table(parent / f"station-{index + 1}" / "labels.csv", table, "split")
     return [{"name": folder.name, "data": folder} for folder in sorted(parent.iterdir())]

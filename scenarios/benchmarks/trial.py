@@ -1,17 +1,18 @@
 """One seed of the benchmark's world: a hall, two highway stations, and one ensemble pre-trained for every method."""
 
-import csv
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from common.files import replacing
 from common.metrics import Metrics, Score
-from common.scenario import StationSpec
+from common.protocol.messages import Exchange
+from common.settings.scenario import Scenario, StationSpec
 from scenarios.benchmarks.bench import Bench, Settings, slug
-from station.site import Site, open_site
+from station.data.dataset import Dataset, open_dataset
+from station.data.table import read_table, write_table
 
 WORLD = {"unlabelled": 400}
 HIGHWAYS = ("east", "west")
@@ -36,13 +37,23 @@ class Trial:
         return [self.bench.station(f"{self.path.name}/{world}/{name}", "highway", size, self.seed) for name in HIGHWAYS]
 
     def run(self, name: str, settings: Settings, highways: Sequence[Settings] | None = None) -> Metrics:
-        self.bench.run(f"{self.path.name}/pre-trained", [self.lab], {"seed": self.seed, "rounds": 0})
-        start = {"seed": self.seed, "start_from": self.path / "pre-trained"}
-        stations = [self.lab, *(highways or self.highways())]
-        return self.bench.run(f"{self.path.name}/{slug(name)}", stations, {**start, **settings})
+        return self.bench.run(
+            f"{self.path.name}/{slug(name)}", *self._from_start(highways or self.highways(), settings)
+        )
 
-    def site(self, station: Settings) -> Site:
-        return open_site(StationSpec(**station), self.seed, self.bench.out / "cache")
+    def scenario(self, highways: Sequence[Settings], settings: Settings) -> Scenario:
+        return self.bench.scenario(self.path.name, *self._from_start(highways, settings))
+
+    def run_afresh(self, name: str, scenario: Scenario, exchange: Exchange) -> Metrics:
+        shutil.rmtree(self.path / name, ignore_errors=True)
+        return self.bench.finish(f"{self.path.name}/{name}", scenario, exchange)
+
+    def _from_start(self, highways: Sequence[Settings], settings: Settings) -> tuple[list[Settings], Settings]:
+        self.bench.run(f"{self.path.name}/pre-trained", [self.lab], {"seed": self.seed, "rounds": 0})
+        return [self.lab, *highways], {"seed": self.seed, "start_from": self.path / "pre-trained", **settings}
+
+    def dataset(self, station: Settings) -> Dataset:
+        return open_dataset(StationSpec(**station), self.seed, self.bench.out / "cache")
 
     def relabelled(
         self, world: str, change: Callable[[Rows, Rows], Rows], stations: Sequence[dict[str, Any]] = ()
@@ -63,8 +74,7 @@ def baseline_score(metrics: Metrics, name: str) -> Score:
 
 
 def read_rows(path: Path) -> Rows:
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))
+    return [row.cells for row in read_table(path, "split")]
 
 
 def _copy(source: Path, parent: Path, change: Callable[[Rows, Rows], Rows]) -> Path:
@@ -74,9 +84,6 @@ def _copy(source: Path, parent: Path, change: Callable[[Rows, Rows], Rows]) -> P
         for file in {*source.iterdir()} - {source / "labels.csv"}:
             (folder / file.name).unlink(missing_ok=True)
             (folder / file.name).symlink_to(file.resolve())
-        labels = read_rows(source / "labels.csv")
-        with replacing(folder / "labels.csv") as scratch, scratch.open("w", newline="") as table:
-            writer = csv.DictWriter(table, list(labels[0]), extrasaction="ignore")
-            writer.writeheader()
-            writer.writerows(change(labels, read_rows(source / "truth.csv")))
+        rows = change(read_rows(source / "labels.csv"), read_rows(source / "truth.csv"))
+        write_table(folder / "labels.csv", rows, "split")
     return folder

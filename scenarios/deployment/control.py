@@ -9,38 +9,35 @@ from importlib.metadata import version
 from pathlib import Path
 
 import httpx
-import tomli_w
+import tomlkit
 from cryptography.exceptions import UnsupportedAlgorithm
-from flwr.cli.build import build_fab_from_files
-from flwr.common.constant import Status, SubStatus
-from flwr.proto import control_pb2 as control
-from flwr.proto.fab_pb2 import Fab
-from flwr.proto.run_pb2 import RunStatus
-from flwr.supercore.constant import NodeStatus
-from flwr.supercore.control import ControlHttpClient
 from rich.console import Console
 
 from common.errors import InputError, RunError
+from common.protocol import flower_internals as flower
 from common.run_folder import RunFolder
 from scenarios.deployment.folders import ServerFolder
 from scenarios.deployment.keys import registered_form
-from scenarios.loading import load_scenario
-from scenarios.running import run_folder
+from scenarios.runner.folder import run_folder
+from scenarios.runner.loading import load_scenario
 
+control = flower.control
 log = logging.getLogger(__name__)
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("common", "scenarios", "server", "station")
 
 
-def connect(server: ServerFolder) -> ControlHttpClient:
-    return ControlHttpClient.from_server_address(str(server.inner_address), False, server.authority.read_bytes(), [])
+def connect(server: ServerFolder) -> flower.ControlHttpClient:
+    return flower.ControlHttpClient.from_server_address(
+        str(server.inner_address), False, server.authority.read_bytes(), []
+    )
 
 
 def admitted_keys(server: ServerFolder) -> dict[str, bytes]:
     return {file.stem: file.read_bytes() for file in server.admitted.glob("*.pub")}
 
 
-def admit(client: ControlHttpClient, keys: dict[str, bytes]) -> None:
+def admit(client: flower.ControlHttpClient, keys: dict[str, bytes]) -> None:
     """Register each public key under its station's name, and no other."""
     wanted = set()
     for name, key in keys.items():
@@ -49,7 +46,9 @@ def admit(client: ControlHttpClient, keys: dict[str, bytes]) -> None:
         except (ValueError, UnsupportedAlgorithm) as error:
             log.warning("%s.pub is no public key in OpenSSH's format (%s)", name, error)
     nodes = client.ListNodes(control.ListNodesRequest()).nodes_info
-    known = {(node.name, node.public_key): node.node_id for node in nodes if node.status != NodeStatus.UNREGISTERED}
+    known = {
+        (node.name, node.public_key): node.node_id for node in nodes if node.status != flower.NodeStatus.UNREGISTERED
+    }
     for gone in known.keys() - wanted:
         client.UnregisterNode(control.UnregisterNodeRequest(node_id=known[gone]))
     for name, key in sorted(wanted - known.keys()):
@@ -64,36 +63,37 @@ def run_deployed(server: ServerFolder, out: Path, console: Console) -> RunFolder
     scenario = load_scenario(server.scenario)
     try:
         client = connect(server)
-        _stop_runs(client)  # A killed predecessor's may still be writing to the folder.
+        client.ListRuns(control.ListRunsRequest())
     except (OSError, httpx.TransportError):
         raise InputError(f"the server is not running here: start `jamwatch service server {server.path}`") from None
     with run_folder(scenario, out, console, resume=RunFolder(out).scenario.exists(), deployed=True) as run:
         try:
+            _stop_runs(client)  # A killed predecessor's may still be writing to the folder.
             status = _follow(client, client.StartRun(control.StartRunRequest(fab=_app(run))).run_id)
         except httpx.HTTPError as error:
             raise RunError(f"the server has stopped ({error}). The same command resumes the run") from None
         finally:
             with suppress(httpx.HTTPError):
                 _stop_runs(client)
-    if status.sub_status != SubStatus.COMPLETED:
+    if status.sub_status != flower.SubStatus.COMPLETED:
         raise RunError(status.details.rpartition("jamwatch: ")[2] or f"the run has {status.sub_status}")
     return run
 
 
-def _app(run: RunFolder) -> Fab:
+def _app(run: RunFolder) -> flower.Fab:
     """This very code as a Flower app, so that the server and all stations run one version."""
-    components = {"serverapp": "scenarios.flower_app:server", "clientapp": "station.app:app"}
-    config = {"scenario": str(run.scenario), "out": str(run.path), "set": "", "resume": True, "summary": False}
+    components = {"serverapp": "scenarios.flower_app:server", "clientapp": "station.client.app:app"}
+    config = {"scenario": str(run.scenario), "out": str(run.path), "set": "", "resume": True, "prepared": True}
     project = {
         "project": {"name": "jamwatch", "version": version("jamwatch")},
         "tool": {"flwr": {"app": {"publisher": "jamwatch", "components": components, "config": config}}},
     }
     files = {str(file.relative_to(ROOT)): file for package in PACKAGES for file in (ROOT / package).rglob("*.py")}
-    content, _ = build_fab_from_files({**files, "pyproject.toml": tomli_w.dumps(project).encode()})
-    return Fab(hash_str=sha256(content).hexdigest(), content=content)
+    content = flower.build_fab({**files, "pyproject.toml": tomlkit.dumps(project).encode()})
+    return flower.Fab(hash_str=sha256(content).hexdigest(), content=content)
 
 
-def _follow(client: ControlHttpClient, run_id: int) -> RunStatus:
+def _follow(client: flower.ControlHttpClient, run_id: int) -> flower.RunStatus:
     """Pass the run's log on until it ends. `flwr run` would not say how it did."""
     after = 0.0
     while True:
@@ -102,12 +102,12 @@ def _follow(client: ControlHttpClient, run_id: int) -> RunStatus:
                 print(chunk.log_output, end="", file=sys.stderr, flush=True)
                 after = max(after, chunk.latest_timestamp)
         status = client.ListRuns(control.ListRunsRequest(run_id=run_id)).run_dict[run_id].status
-        if status.status == Status.FINISHED:
+        if status.status == flower.Status.FINISHED:
             return status
         time.sleep(1)
 
 
-def _stop_runs(client: ControlHttpClient) -> None:
+def _stop_runs(client: flower.ControlHttpClient) -> None:
     for run_id, run in client.ListRuns(control.ListRunsRequest()).run_dict.items():
-        if run.status.status != Status.FINISHED:
+        if run.status.status != flower.Status.FINISHED:
             client.StopRun(control.StopRunRequest(run_id=run_id))

@@ -7,11 +7,11 @@ from rich.console import Console
 
 from common.errors import InputError
 from common.files import write_text
-from common.scenario import Scenario, StationSpec
+from common.settings.scenario import Scenario, StationSpec
 from scenarios.address import Address
-from scenarios.deployment.folders import Deployment, Settings
+from scenarios.deployment.folders import Deployment, DeploymentSettings
 from scenarios.deployment.keys import certify, new_station_key
-from scenarios.running import save_scenario, without_folders
+from scenarios.runner.folder import save_scenario, with_sizes, without_folders
 from scenarios.simulator.writer import simulate_station
 
 STATION_INSTRUCTIONS = """\
@@ -35,15 +35,12 @@ def write_deployment(scenario: Scenario, deployment: Deployment, address: Addres
         raise InputError(f"{out} exists already and is no deployment: choose another --out")
     if station := next((station for station in scenario.stations if station.dataset), None):
         raise InputError(f"station {station.name} has a `dataset`, but a deployed station reads only a station folder")
-    stations = tuple(
-        station if station.data else station.model_copy(update={"simulated": station.simulated or scenario.simulated})
-        for station in scenario.stations
-    )
+    scenario = with_sizes(scenario)
     certify(server, address)
-    for station in stations:
+    for station in scenario.stations:
         _write_station(station, deployment, address, scenario.seed, console)
-    save_scenario(without_folders(scenario.model_copy(update={"stations": stations})), server.scenario)
-    server.save(Settings(address=str(address)))
+    save_scenario(without_folders(scenario), server.scenario)
+    server.save(DeploymentSettings(address=str(address)))
 
 
 def commands(scenario: Scenario, deployment: Deployment) -> str:
@@ -73,4 +70,4 @@ def _write_station(station: StationSpec, deployment: Deployment, address: Addres
     write_text(node.authority, server.authority.read_text())
     text = STATION_INSTRUCTIONS.format(name=station.name, quoted=quote(station.name), address=address)
     write_text(node.instructions, text)
-    node.save(Settings(address=str(address), station=station.name, data=data))
+    node.save(DeploymentSettings(address=str(address), station=station.name, data=data))

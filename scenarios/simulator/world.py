@@ -8,8 +8,8 @@ import numpy as np
 from scipy import fft
 
 from common.classes import CLASSES, NONE
-from common.scenario import Simulated
 from common.seeds import log_uniform
+from common.settings.scenario import Simulated
 from common.signals import at_power, from_db, power
 from scenarios.simulator.catalogue import draw_jammer
 from scenarios.simulator.channel import drive_by, in_band, multipath

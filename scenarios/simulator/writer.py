@@ -1,16 +1,21 @@
 """A simulated station on disk: SigMF recordings, `labels.csv`, and `truth.csv` for the scorer."""
 
-import csv
-import json
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from common.errors import InputError
 from common.parallel import in_threads
-from common.scenario import Simulated, StationKind
 from common.seeds import generator
+from common.settings.scenario import Simulated, StationKind
 from scenarios.simulator.jammers import L1_HZ
 from scenarios.simulator.world import Session, highway, indoor
+from station.data.folder import LABELS_FILE, TRUTH_FILE
+from station.data.table import write_table
+from station.recordings.formats.sigmf import DATA, META
+from station.recordings.formats.sigmf_writer import capture_keys, metadata
 
 
 def simulate_station(folder: Path, kind: StationKind, size: Simulated, seed: int) -> None:
@@ -29,41 +34,38 @@ def _write_station(folder: Path, kind: StationKind, size: Simulated, seed: int) 
         (folder / "station.toml").write_text(f'new_classes = ["{size.new_type}"]\n')
     world = indoor if kind == "indoor" else highway
     sessions = [session for session in world(size, generator(seed, "world", folder.name)) if session.moments]
-    in_threads(lambda session: _write_recording(folder, session, seed), sessions)
+    in_threads(
+        lambda each: write_recording(folder, folder.name, each, generator(seed, "samples", folder.name, each.name)),
+        sessions,
+    )
 
-    labels: list[tuple[object, ...]] = [("file", "label", "start_s", "end_s", "split")]
-    truth: list[tuple[object, ...]] = [("file", "label", "start_s", "end_s", "jnr_db")]
-    for session in sessions:
-        duration_s = session.receiver.count / session.receiver.rate_hz
+    rows = [row for session in sessions for row in _rows(session)]
+    write_table(folder / LABELS_FILE, (row for row in rows if row["split"] != "unlabelled"), "split")
+    write_table(folder / TRUTH_FILE, rows, "jnr_db")
+
+
+def _rows(session: Session) -> Iterator[dict[str, str]]:
+    duration_s = session.receiver.count / session.receiver.rate_hz
+    for index, moment in enumerate(session.moments):
+        yield {
+            "file": session.name + META,
+            "label": moment.label,
+            "start_s": f"{index * duration_s:.7f}",
+            "end_s": f"{(index + 1) * duration_s:.7f}",
+            "split": session.split,
+            "jnr_db": "" if moment.jnr_db is None else f"{moment.jnr_db:.2f}",
+        }
+
+
+def write_recording(
+    folder: Path, station: str, session: Session, rng: np.random.Generator, first_utc_s: float | None = None
+) -> None:
+    """One capture for each snapshot, since time passes between them: a second, where there is a clock."""
+    receiver, captures = session.receiver, []
+    with (folder / (session.name + DATA)).open("wb") as file:
         for index, moment in enumerate(session.moments):
-            span = f"{index * duration_s:.7f}", f"{(index + 1) * duration_s:.7f}"
-            row = f"{session.name}.sigmf-meta", moment.label, *span
-            truth.append((*row, "" if moment.jnr_db is None else f"{moment.jnr_db:.2f}"))
-            if session.split != "unlabelled":
-                labels.append((*row, session.split))
-    for name, rows in (("labels.csv", labels), ("truth.csv", truth)):
-        with (folder / name).open("w", newline="") as file:
-            csv.writer(file).writerows(rows)
-
-
-def _write_recording(folder: Path, session: Session, seed: int) -> None:
-    """One capture for each snapshot, since time passes between them."""
-    receiver, rng = session.receiver, generator(seed, "samples", folder.name, session.name)
-    with (folder / f"{session.name}.sigmf-data").open("wb") as file:
-        for moment in session.moments:
             file.write(session.record(moment, rng).tobytes())
-    meta = {
-        "global": {
-            "core:version": "1.2.0",
-            "core:datatype": "ci8" if receiver.bits <= 8 else "ci16_le",
-            "core:sample_rate": receiver.rate_hz,
-            "core:hw": f"{folder.name} {receiver.name}, {receiver.bits} bits",
-            "core:description": "Simulated by jamwatch",
-        },
-        "captures": [
-            {"core:sample_start": index * receiver.count, "core:frequency": L1_HZ}
-            for index in range(len(session.moments))
-        ],
-        "annotations": [],
-    }
-    (folder / f"{session.name}.sigmf-meta").write_text(json.dumps(meta))
+            captures.append(capture_keys(index * receiver.count, L1_HZ, first_utc_s and first_utc_s + index))
+    format, hardware = "ci8" if receiver.bits <= 8 else "ci16_le", f"{station} {receiver.name}, {receiver.bits} bits"
+    text = metadata(format, receiver.rate_hz, hardware, captures, recorder="jamwatch simulator")
+    (folder / (session.name + META)).write_text(text)

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from common.front_end import ROWS
+from common.model.front_end import ROWS
 from station.floor import plausible_floor
-from station.folding import CLEAR, repetition
 from station.spectrogram import ZOOM, frame_power
+from station.spectrogram.folding import CLEAR, repetition
 
 MOST_SAMPLES = 2**16
 SHORT, FINE = 16, 512  # FFT lengths, beside ROWS

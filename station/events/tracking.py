@@ -58,7 +58,7 @@ class Sighting:
 
 
 @dataclass(slots=True)
-class Run:
+class Streak:
     """Detections, summed up in constant space. The stronger ones have more say about the class."""
 
     first: Sighting
@@ -74,7 +74,7 @@ class Run:
     def of(cls, one: Sighting) -> Self:
         return cls(one, one, 1, one.strength, {one.label: one.strength * one.confidence}, [one])
 
-    def absorb(self, later: "Run") -> Self:
+    def absorb(self, later: "Streak") -> Self:
         self.last, self.count, self.weight = later.last, self.count + later.count, self.weight + later.weight
         for label, vote in later.votes.items():
             self.votes[label] = self.votes.get(label, 0) + vote
@@ -97,8 +97,8 @@ class Track:
     last: Sighting
     clean: int = 0  # snapshots since the last detection
     always_jammed: bool = True
-    run: Run | None = None  # not yet long enough to count
-    event: Run | None = None
+    run: Streak | None = None  # not yet long enough to count
+    event: Streak | None = None
 
 
 @dataclass
@@ -108,7 +108,7 @@ class Tracker:
     tracks: dict[str, Track] = field(default_factory=dict)
     sightings: int = 0
     events: int = 0
-    changed: dict[int, Run] = field(default_factory=dict)
+    changed: dict[int, Streak] = field(default_factory=dict)
 
     def see(self, sighting: Sighting, rule: Rule) -> None:
         self.sightings += 1
@@ -124,7 +124,7 @@ class Tracker:
                 track.run = None
         else:
             goes_on = track.event and not track.run and track.clean <= MOST_CLEAN
-            track.run = track.run.absorb(Run.of(sighting)) if track.run else Run.of(sighting)
+            track.run = track.run.absorb(Streak.of(sighting)) if track.run else Streak.of(sighting)
             track.clean = 0
             if goes_on or _long_enough(track.run, rule):
                 self._count(track, rule)
@@ -141,7 +141,7 @@ class Tracker:
         while self.tracks:
             self._end(self.tracks.popitem()[1], rule)
 
-    def take(self) -> list[Run]:
+    def take(self) -> list[Streak]:
         """The events that began, grew or ended since the last call."""
         changed, self.changed = self.changed, {}
         return [changed[number] for number in sorted(changed)]
@@ -175,5 +175,5 @@ class Tracker:
             event.ongoing, track.event, self.changed[event.number] = False, None, event
 
 
-def _long_enough(run: Run, rule: Rule) -> bool:
+def _long_enough(run: Streak, rule: Rule) -> bool:
     return run.count >= (rule.least or (LEAST_SPARSE if run.duration_s > SPARSE_S else LEAST))

@@ -1,1 +1,1 @@
-"""The ensemble, its vote and its training. Nothing here knows of Flower."""
+"""Semi-supervised learning at one station. Nothing here knows of Flower."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from common.classes import INTERFERENCE, UNKNOWN, is_new
-from common.method import Vote
+from common.settings.method import Vote
 
 NEGATIVE_TEMPERATURE = 2
 SMALLEST_CAP = 25

@@ -1,1 +1,1 @@
-"""A station under watch: snapshots as they come, events in a ledger, and each new model taken up."""
+"""A station under watch: snapshots as they come, events in a database, and each new model taken up."""

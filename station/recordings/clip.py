@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import tomli_w
+import tomlkit
 
 from station.recordings.facts import SETTINGS_FILE, SPECTROGRAM_DB
+from station.recordings.formats.sigmf import DATA, META
+from station.recordings.formats.sigmf_writer import capture_keys, metadata, portable, portable_format
 from station.recordings.iq import IqRecording
 from station.recordings.recording import Recording, Snapshot
 from station.recordings.samples import DATATYPES, baseband, decode
-from station.recordings.sigmf import DATA, META
-from station.recordings.writing import capture_keys, metadata, portable, portable_format
 
 NAMES = f"snapshot{META}", "snapshot.npy"  # of a saved clip: samples, and a spectrogram
 
@@ -70,11 +70,13 @@ class Clip:
         facts = {"format": self.format, "sample_rate_hz": self.sample_rate_hz, "center_hz": self.center_hz}
         facts |= {"if_hz": self.if_hz, "snapshot_s": self.duration_s}
         folder.mkdir()
-        (folder / SETTINGS_FILE).write_text(tomli_w.dumps({k: v for k, v in facts.items() if v is not None}))
+        (folder / SETTINGS_FILE).write_text(tomlkit.dumps({k: v for k, v in facts.items() if v is not None}))
         if self.format == SPECTROGRAM_DB:
             (folder / self.file_name).write_bytes(self.data)
             return
         assert self.sample_rate_hz
         (folder / self.file_name).with_suffix(DATA).write_bytes(self.data)
         captures = [capture_keys(0, self.center_hz, utc_s)]
-        (folder / self.file_name).write_text(metadata(self.format, self.sample_rate_hz, self.hardware, captures))
+        (folder / self.file_name).write_text(
+            metadata(self.format, self.sample_rate_hz, self.hardware, captures, recorder="jamwatch review")
+        )

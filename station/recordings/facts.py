@@ -8,7 +8,7 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from common.classes import CLASSES, INTERFERENCE, UNKNOWN, suggestion
 from common.errors import InputError
-from common.strict import Strict, read_toml
+from common.settings.strict import Strict, read_toml
 from station.recordings.samples import DATATYPES
 
 SETTINGS_FILE = "station.toml"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from common.errors import InputError
-from station.recordings.sigmf import DATA, META, dataset_name
+from station.recordings.formats.sigmf import DATA, META, dataset_name
 
 _OTHER_SUFFIXES = {
     *(".md", ".rst", ".txt", ".pdf", ".html", ".doc", ".docx", ".odt", ".log", ".bib", ".cff"),

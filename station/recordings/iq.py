@@ -11,16 +11,7 @@ import numpy as np
 
 from common.errors import InputError
 from station.recordings.facts import Facts, missing
-from station.recordings.recording import (
-    BYTES_PER_READ,
-    Annotation,
-    Checksum,
-    Kind,
-    Recording,
-    Snapshot,
-    read_bytes,
-    receiver_key,
-)
+from station.recordings.recording import BYTES_PER_READ, Kind, Recording, Snapshot, read_bytes, receiver_key
 from station.recordings.samples import Datatype, baseband, decode
 
 MIN_SNAPSHOT_SAMPLES = 2_000
@@ -64,7 +55,6 @@ class Capture:
     stream: Stream
     first_byte: int
     samples: int
-    gps_time_s: float | None = None
     planar: bool = False  # All of I, then all of Q.
     utc_s: float | None = None
 
@@ -105,8 +95,8 @@ class Snapshots(Sequence[Snapshot]):
         within_s = first_sample / stream.sample_rate_hz
         start_s = round(self.starts_s[number] + within_s, 12)
         duration_s = capture.snapshot_samples / stream.sample_rate_hz
-        clocks = capture.gps_time_s, None if capture.utc_s is None else capture.utc_s + within_s
-        return Snapshot(index, start_s, duration_s, stream.baseband_rate_hz, stream.receiver, *clocks, number)
+        utc_s = None if capture.utc_s is None else capture.utc_s + within_s
+        return Snapshot(index, start_s, duration_s, stream.baseband_rate_hz, stream.receiver, utc_s, number)
 
     def locate(self, index: int) -> tuple[int, int]:
         """The number of the capture that holds snapshot `index`, and its first sample there."""
@@ -222,27 +212,20 @@ def count_samples(path: Path, stream: Stream, data_bytes: int) -> int:
 
 
 def iq_recording(
-    path: Path,
-    format: str,
-    captures: Sequence[Capture],
-    *,
-    data_path: Path | None = None,
-    annotations: Iterable[Annotation] = (),
-    checksums: Iterable[Checksum] = (),
-    notes: Iterable[str] = (),
+    path: Path, format: str, captures: Sequence[Capture], notes: Iterable[str] = (), **fields: Any
 ) -> IqRecording:
+    """`fields` are further ones of `Recording`."""
     cuts = Snapshots(captures)
     if cuts and (short := sum(capture.samples < MIN_SNAPSHOT_SAMPLES for capture in captures)):
         notes = [*notes, f"{short:,} of its captures are left out for having under {MIN_SNAPSHOT_SAMPLES:,} samples"]
     return IqRecording(
         path=path,
-        data_path=data_path or path,
+        data_path=fields.pop("data_path", path),
+        **fields,
         format=format,
         samples=sum(capture.samples for capture in captures),
         sample_rate_hz=captures[0].stream.sample_rate_hz,
         center_hz=captures[0].stream.center_hz,
-        annotations=tuple(annotations),
-        checksums=tuple(checksums),
         notes=tuple(notes),
         cuts=cuts,
     )

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from common.errors import InputError
 from station.recordings.facts import SBF, Facts, facts_in_name, nearest_settings
-from station.recordings.files import checked_size
-from station.recordings.npy import open_npy
-from station.recordings.raw import open_raw
-from station.recordings.recording import Recording
-from station.recordings.sbf import open_sbf
-from station.recordings.sigmf import ARCHIVE, DATA, META, open_archive, open_pair
-from station.recordings.wav import open_wav
+from station.recordings.formats.npy import open_npy
+from station.recordings.formats.raw import open_raw
+from station.recordings.formats.sbf import open_sbf
+from station.recordings.formats.sigmf import ARCHIVE, DATA, META, open_archive, open_pair
+from station.recordings.formats.wav import open_wav
+from station.recordings.recording import Recording, checked_size
 
 log = logging.getLogger(__name__)
 

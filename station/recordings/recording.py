@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from stat import S_ISREG
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ from common.errors import InputError
 
 Kind = Literal["iq", "spectrogram"]
 BYTES_PER_READ = 2**24
+_LFS_POINTER = b"version https://git-lfs"
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +26,6 @@ class Snapshot:
     duration_s: float
     sample_rate_hz: float | None  # Of the array that `Recording.read` returns.
     receiver: str  # Snapshots with the same key share one noise floor.
-    gps_time_s: float | None = None  # Since the GPS epoch, where the file says.
     utc_s: float | None = None  # Since 1970, where the file says.
     capture: int = 0  # Unknown time may have passed between two captures.
 
@@ -104,3 +105,20 @@ def read_bytes(path: Path, start: int, count: int) -> np.ndarray:
     if len(stored) < count:
         raise InputError(f"{path}: the file is cut: it ends before byte {start + count:,}; copy it again")
     return np.frombuffer(stored, np.uint8)
+
+
+def checked_size(path: Path) -> int:
+    """The size in bytes of a file that is readable, not empty, and not a stand-in for the data."""
+    try:
+        status = path.stat()
+        if not S_ISREG(status.st_mode):
+            raise InputError(f"{path}: not a regular file: name a recording that is saved on disk")
+        with path.open("rb", buffering=0) as file:
+            start = file.read(len(_LFS_POINTER))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if not start:
+        raise InputError(f"{path}: the file is empty: record or copy it again, or remove it")
+    if start == _LFS_POINTER:
+        raise InputError(f"{path}: a Git LFS pointer, not the data: run 'git lfs pull' in its repository")
+    return status.st_size

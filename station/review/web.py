@@ -12,8 +12,8 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 
 from common.errors import InputError, RunError
-from station.events.finder import unicode_name
-from station.review.desk import Desk, Json
+from station.events.pipeline import unicode_name
+from station.review.session import Json, ReviewSession
 from station.review.views import View
 
 LOOPBACK = "127.0.0.1"
@@ -31,7 +31,7 @@ class Label(BaseModel):
     label: str
 
 
-def web_app(desk: Desk) -> FastAPI:
+def web_app(session: ReviewSession) -> FastAPI:
     app = FastAPI(openapi_url=None)  # Its documentation pages would load scripts from elsewhere.
     app.middleware("http")(_guard)
     for error in (InputError, RunError, OSError):
@@ -41,30 +41,30 @@ def web_app(desk: Desk) -> FastAPI:
     @app.get("/api/overview")
     def overview() -> Json:
         with one_at_a_time:
-            return desk.overview()
+            return session.overview()
 
     @app.get("/api/events")
     def events() -> list[Json]:
-        return desk.events()
+        return session.events()
 
     @app.get("/api/events/{event}")
     def evidence(event: int) -> list[Json]:
         with one_at_a_time:
-            return desk.evidence(event)
+            return session.evidence(event)
 
     @app.get("/api/snapshots/{id}/{view}.png")
     def picture(id: str, view: View) -> Response:
-        return Response(desk.picture(id, view), media_type="image/png", headers={"Cache-Control": "max-age=86400"})
+        return Response(session.picture(id, view), media_type="image/png", headers={"Cache-Control": "max-age=86400"})
 
     @app.post("/api/label")
     def label(given: Label) -> Json:
         with one_at_a_time:
-            return desk.label(given.id, given.label)
+            return session.label(given.id, given.label)
 
     @app.post("/api/undo")
     def undo() -> Json:
         with one_at_a_time:
-            return desk.undo()
+            return session.undo()
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
     return app
@@ -95,5 +95,5 @@ def listen(port: int) -> socket.socket:
         raise InputError(f"port {port} cannot be used ({error.strerror}): choose another --port") from None
 
 
-def serve(desk: Desk, listening: socket.socket) -> None:
-    uvicorn.Server(uvicorn.Config(web_app(desk), log_level="warning", proxy_headers=False)).run([listening])
+def serve(session: ReviewSession, listening: socket.socket) -> None:
+    uvicorn.Server(uvicorn.Config(web_app(session), log_level="warning", proxy_headers=False)).run([listening])

@@ -4,9 +4,9 @@ import pytest
 
 from common.metrics import Metrics
 from scenarios.benchmarks.bench import Bench
-from scenarios.benchmarks.quality import ABLATION, QUALITY, compare
-from scenarios.benchmarks.robustness import robustness
-from scenarios.benchmarks.spread import HEADINGS, spreading
+from scenarios.benchmarks.learning.quality import ABLATION, QUALITY, compare
+from scenarios.benchmarks.learning.robustness import robustness
+from scenarios.benchmarks.learning.spread import HEADINGS, spreading
 from scenarios.benchmarks.trial import read_rows
 
 BRIEF = {"width": 1 / 16, "pretraining.steps": 2, "training": {"steps": 1, "first_epochs": 0, "epochs": 0}}

@@ -4,7 +4,7 @@ import numpy as np
 
 import jamwatch
 from common.metrics import Metrics
-from common.model_file import load_model
+from common.model.file import load_model
 
 NEW = {"indoor": 160, "receivers": 4, "clean_labels": 12, "unlabelled": 25, "test": 50, "new_type": "staircase"}
 STATIONS = [

@@ -19,14 +19,14 @@ import yaml
 
 import jamwatch
 from common.errors import InputError
-from common.model_file import load_model
+from common.model.file import load_model
 from scenarios.address import Address
 from scenarios.deployment.folders import Deployment
 from scenarios.deployment.keys import new_station_key
 from scenarios.deployment.proxy import find_nginx
 from scenarios.deployment.services import healthy
-from scenarios.loading import parse_overrides
 from scenarios.processes import child
+from scenarios.runner.loading import parse_overrides
 from tests.waiting import wait_until
 
 PROJECT = Path(__file__).parents[2]

@@ -11,13 +11,14 @@ from rich.console import Console
 
 from common import files
 from common.errors import RunError
-from common.messages import Reply
-from common.model_file import load_model
+from common.model.file import load_model
+from common.protocol.messages import Reply
 from common.run_folder import RunFolder
-from scenarios.benchmarks.faults import scaled
-from scenarios.loading import load_scenario
-from scenarios.running import conduct, in_process, run_folder
-from station.link import Post, serve
+from scenarios.benchmarks.federation.faults import scaled
+from scenarios.runner.folder import run_folder
+from scenarios.runner.loading import load_scenario
+from scenarios.runner.run import conduct, in_process
+from station.client.model_sync import Identity, serve
 
 QUIET = Console(quiet=True)
 QUICK = {"members": 1, "baselines": False, "training.steps": 1, "pretraining.steps": 2}
@@ -25,8 +26,8 @@ QUICK = {"members": 1, "baselines": False, "training.steps": 1, "pretraining.ste
 
 @pytest.fixture
 def run(tiny, tiny_run, tmp_path, monkeypatch):
-    monkeypatch.setattr("server.report._curves", lambda log: Figure(figsize=(1, 1)))  # Drawing would take longest.
-    monkeypatch.setattr("station.steps.draw_gallery", lambda site, path: None)
+    monkeypatch.setattr("server.report.page._curves", lambda log: Figure(figsize=(1, 1)))  # Drawing would take longest.
+    monkeypatch.setattr("station.client.tasks.draw_gallery", lambda dataset, path: None)
 
     def start(name, exchange=in_process, names=("east", "west"), resume=False, **settings):
         stations = [
@@ -44,11 +45,11 @@ def run(tiny, tiny_run, tmp_path, monkeypatch):
 def absent(victim, when):
     def exchange(outbox):
         while outbox:
-            task, _ = letter = outbox.popleft()
+            task, _ = request = outbox.popleft()
             if task.station.name == victim and when(task):
                 yield task, Reply(failure="it is not connected"), []
             else:
-                yield from in_process(deque([letter]))
+                yield from in_process(deque([request]))
 
     return exchange
 
@@ -57,7 +58,7 @@ class Deployed:
     """Stations with folders of their own. It notes what each was sent in the rounds."""
 
     def __init__(self, tiny_run, folder):
-        self.posts = {name: Post(name, tiny_run.simulated(name), folder / name) for name in ("east", "west")}
+        self.posts = {name: Identity(name, tiny_run.simulated(name), folder / name) for name in ("east", "west")}
         self.sent, self.before = [], lambda task: None
 
     def __call__(self, outbox):
@@ -147,4 +148,4 @@ def test_a_run_killed_at_any_write_resumes_to_the_same_weights(run, tmp_path, mo
         resumed, resumed_logs = run(name, names=["east"], resume=True)
         np.testing.assert_array_equal(resumed, weights)
         assert resumed_logs == logs
-        assert not list((tmp_path / name).rglob(".*"))
+        assert [file.name for file in (tmp_path / name).rglob(".*")] == [".lock"]

@@ -16,7 +16,7 @@ import numpy as np
 import psutil
 import pytest
 
-from common.model_file import load_model
+from common.model.file import load_model
 from common.offline import FLOWER, RAY, private_home
 from scenarios.processes import child
 from tests.waiting import wait_until

@@ -23,10 +23,10 @@ from selenium.webdriver.support.wait import WebDriverWait
 import jamwatch
 from scenarios.benchmarks.day import drive_past
 from scenarios.benchmarks.real import IQ_FILES
-from station.events.detector import Detector
-from station.monitor.watch import monitor
+from station.inference.classifier import Classifier
+from station.monitor.loop import monitor
 from station.recordings import Facts
-from station.review.desk import Desk
+from station.review.session import ReviewSession
 from tests.waiting import wait_until
 
 NEW = "twin-band"
@@ -83,15 +83,15 @@ def label_in_the_page(run):
         press("u", then="0 of 5")
         press("n", NEW, Keys.ENTER, then="1 of 5")
         press(Keys.ENTER * 4, then="5 of 5")
-        pictures = "return [...document.querySelectorAll('#views img')].every((image) => image.naturalWidth > 0)"
-        WebDriverWait(page, 60, 0.05).until(lambda _: page.execute_script(pictures))
+        inputs = "return [...document.querySelectorAll('#views img')].every((image) => image.naturalWidth > 0)"
+        WebDriverWait(page, 60, 0.05).until(lambda _: page.execute_script(inputs))
         return shown | {"errors": page.get_log("browser")}
 
 
 def label_without_a_browser(run):
-    desk = Desk(run.path, run.simulated(A), A, Facts())
-    for card in desk.evidence(event=1):
-        desk.label(card["id"], NEW)
+    session = ReviewSession(run.path, run.simulated(A), A, Facts())
+    for card in session.evidence(event=1):
+        session.label(card["id"], NEW)
 
 
 def wait_for_events(cli, folder, count):
@@ -120,7 +120,7 @@ def story(tmp_path_factory, cli):
         drive_past(run.path, B, NEW, into=inbox_b, hour=13)
         wait_for_events(cli, inbox_b, 1)
         run = jamwatch.run("new-jammer", run.path, rounds=5, resume=True, **settings)
-        version = Detector.load(run.path, B).version
+        version = Classifier(run.path, B).version
         calibration = inbox_b / ".jamwatch" / "models" / version / "stations" / B / "calibration.json"
         wait_until(calibration.exists, 60)
         drive_past(run.path, B, NEW, into=inbox_b, hour=14)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import jamwatch
-from common.model_file import load_model
+from common.model.file import load_model
 from jamwatch import InputError
 
 

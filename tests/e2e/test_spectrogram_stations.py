@@ -5,7 +5,7 @@ import pytest
 
 import jamwatch
 from scenarios.benchmarks.bench import Bench
-from scenarios.benchmarks.paper import Sweep
+from scenarios.benchmarks.learning.paper import Sweep
 from scenarios.benchmarks.real import waterfalls
 
 BRIEF = {"width": 1 / 16, "pretraining.steps": 2, "training": {"steps": 1, "first_epochs": 0, "epochs": 0}}

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from common.classes import CLASSES
-from common.compression import encode
 from common.errors import RunError
-from common.layout import layers
-from common.messages import Reply, Task
 from common.metrics import Holdings, Metrics, StationLog
-from common.model_file import Model, ModelCard
-from common.scenario import Scenario
+from common.model.file import Model, ModelCard
+from common.model.layout import layers
+from common.protocol.compression import encode
+from common.protocol.messages import Reply, Task
+from common.settings.scenario import Scenario
 from server.strategy import fedavg_round
 
 CARD = ModelCard(classes=CLASSES, width=1 / 16, input="iq")
@@ -33,7 +33,7 @@ def one_round(updates, card=CARD, labels=None, **settings):
     answers = [
         (
             Task(step="learn", station=station, scenario=scenario, run=Path()),
-            said if isinstance(said, Reply) else Reply(examples=said, taught=tuple(new[station.name])),
+            said if isinstance(said, Reply) else Reply(examples=said, new_classes=tuple(new[station.name])),
             update,
         )
         for station, (said, update) in zip(scenario.stations, updates.values(), strict=True)

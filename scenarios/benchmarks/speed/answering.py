@@ -9,17 +9,18 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy import signal
 
-from common.front_end import FFT_LENGTHS
-from common.model_file import load_model
+from common.model.file import load_model
+from common.model.front_end import FFT_LENGTHS
 from common.parallel import cores, in_blocks
 from common.run_folder import RunFolder
-from common.scenario import Simulated
 from common.seeds import generator
-from scenarios.benchmarks.speed.clock import JAMWATCH, REPEATS, Row, ratio, side_by_side, timed
+from common.settings.scenario import Simulated
+from scenarios.benchmarks.speed.clock import JAMWATCH, REPEATS, Cells, ratio, side_by_side, timed
 from scenarios.benchmarks.trial import Trial
 from scenarios.simulator.world import highway
-from station.learning.alarm import DEFAULT_THRESHOLD, decide
-from station.learning.ensemble import Ensemble
+from station.inference.decision import decide
+from station.inference.ensemble import Ensemble
+from station.inference.threshold import DEFAULT_THRESHOLD
 from station.spectrogram import BLOCK, spectrograms
 
 FAST_RATE_HZ = 62.5e6
@@ -42,7 +43,7 @@ def fast_snapshots(jammed_share: float, seed: int) -> np.ndarray:
     return np.array([road.record(moment, rng) for moment in road.moments])
 
 
-def front_end(trial: Trial) -> list[Row]:
+def front_end(trial: Trial) -> list[Cells]:
     """Both on all cores."""
     iq = list(fast_snapshots(0.06, trial.seed).astype(np.float32).view(np.complex64))
 
@@ -55,15 +56,15 @@ def front_end(trial: Trial) -> list[Row]:
     return [ratio(f"IQ to spectrograms, {DISTINCT} snapshots at 62.5 MS/s", times[0], times[1])]
 
 
-def classifying(trial: Trial) -> list[Row]:
+def classifying(trial: Trial) -> list[Cells]:
     import torch
 
     from scenarios.benchmarks.speed import plain
-    from station.learning.network import from_flat
+    from station.training.network import from_flat
 
     model, station = load_model(wide_run(trial).model), trial.highways()[0]
-    site, ensemble = trial.site(station), Ensemble(model)
-    rows, images, networks = site.test, site.pictures.images(site.test), [plain.resnet() for _ in model.members]
+    dataset, ensemble = trial.dataset(station), Ensemble(model)
+    rows, images, networks = dataset.test, dataset.inputs.images(dataset.test), [plain.resnet() for _ in model.members]
     for network, flat in zip(networks, model.members, strict=True):
         network.load_state_dict(from_flat(flat, model.card).state_dict())
     torch.set_num_threads(cores())
@@ -74,17 +75,16 @@ def classifying(trial: Trial) -> list[Row]:
         found["theirs"] = decide(logits.softmax(dim=2).mean(dim=0).numpy(), DEFAULT_THRESHOLD)
 
     def ours() -> None:
-        found["ours"] = decide(ensemble.probabilities(site.pictures, rows), DEFAULT_THRESHOLD)
+        found["ours"] = decide(ensemble.probabilities(dataset.inputs, rows), DEFAULT_THRESHOLD)
 
     theirs_s, ours_s = side_by_side(theirs, ours)
-    torch.set_num_threads(1)
-    jammed = np.array([site.entry(row).label != "none" for row in rows])
+    jammed = np.array([dataset.entry(row).label != "none" for row in rows])
     counts = " and ".join(str(np.count_nonzero(found[side][jammed])) for side in ("theirs", "ours"))
     remark = f"{np.mean(found['theirs'] == found['ours']):.1%} the same; {counts} of {jammed.sum()} jammers found"
     return [ratio(f"Classifying {len(rows):,} snapshots", theirs_s, ours_s, remark)]
 
 
-def streams(trial: Trial) -> list[Row]:
+def streams(trial: Trial) -> list[Cells]:
     """Whole commands, with their start. The baseline is the clock."""
     run, rows = wide_run(trial).path, []
     for share in (0.06, 1):

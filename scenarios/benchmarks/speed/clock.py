@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import numpy as np
 import psutil
 
 from common.errors import RunError
@@ -19,7 +20,7 @@ REPEATS = 3
 SAMPLE_S = 0.5
 BIN = Path(sys.executable).parent
 JAMWATCH = BIN / "jamwatch"
-Row = list[str]
+Cells = list[str]
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -34,7 +35,7 @@ def side_by_side(*works: Callable[[], object]) -> list[float]:
     return [median(times) for times in zip(*turns[1:], strict=True)]
 
 
-def ratio(work: str, baseline_s: float, ours_s: float, remark: str = "") -> Row:
+def ratio(work: str, baseline_s: float, ours_s: float, remark: str = "") -> Cells:
     return [work, f"{baseline_s:.3g} s", f"{ours_s:.3g} s", f"{baseline_s / ours_s:.1f}", remark]
 
 
@@ -72,3 +73,18 @@ def watched(command: Sequence[object], server: int | None = None, **options: Any
     if process.returncode:
         raise RunError(f"`{' '.join(map(str, command))}` ended with status {process.returncode}")
     return took, peak
+
+
+def between_writes(file: Path, command: Sequence[object], **options: Any) -> tuple[int, np.ndarray]:
+    """A command's peak memory, and its seconds of wall and CPU time from each write of `file` to the next."""
+    peak, cpu_s, writes = 0, dict[int, float](), dict[int, tuple[float, float]]()
+    with child(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as process:
+        while process.poll() is None:
+            peak = max(peak, memory(root := psutil.Process(process.pid)))
+            cpu_s |= family(root, lambda each: sum(each.cpu_times()[:2]))
+            if file.exists():
+                writes.setdefault(written_ns := file.stat().st_mtime_ns, (written_ns / 1e9, sum(cpu_s.values())))
+            time.sleep(SAMPLE_S)
+    if process.returncode or len(writes) < 2:
+        raise RunError(f"`{' '.join(map(str, command))}` did not finish a round")
+    return peak, np.diff(list(writes.values()), axis=0)

@@ -1,16 +1,50 @@
-"""Whole commands: how soon the small ones answer, and how long the demo takes."""
+"""Whole commands: how soon they answer, and how their time and memory grow with ten times the work."""
 
+import os
 import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from http.client import HTTPConnection
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
-from scenarios.benchmarks.speed.answering import FAST_FACTS, fast_snapshots, wide_run
-from scenarios.benchmarks.speed.clock import JAMWATCH, REPEATS, Row, ratio, timed, watched
+import numpy as np
+import psutil
+
+from common.errors import RunError
+from common.offline import private_environment
+from common.run_folder import RunFolder
+from common.seeds import generator
+from scenarios.address import Address
+from scenarios.benchmarks.speed.answering import FAST_FACTS, FAST_RATE_HZ, fast_snapshots, wide_run
+from scenarios.benchmarks.speed.clock import BIN, JAMWATCH, REPEATS, Cells, memory, ratio, timed, watched
 from scenarios.benchmarks.trial import Trial
+from scenarios.processes import child
 
+HEADINGS = ["Work", "Once, s", "Ten times, s", "Once, GB", "Ten times, GB"]
+PROJECT = Path(__file__).parents[3]
+SUPERLINK_START_S = 6
+DISTINCT_FILES = 100
 SMALL_FILE_SNAPSHOTS = 10
+PLAN = """
+width = 0.25
+members = 1
+rounds = 1
+baselines = false
+pretraining.steps = 20
+stations = [{{ name = "road", data = "{data}" }}]
+"""
+RUN = "jamwatch.run(*sys.argv[1:], flower=False)"
+Costs = Iterator[tuple[str, tuple[float, int]]]  # for each piece of work, its seconds and bytes
 
 
-def quick_commands(trial: Trial) -> list[Row]:
+def quick_commands(trial: Trial) -> list[Cells]:
     """The baseline is the time that each should take at most."""
     run, file = wide_run(trial).path, trial.path / "small.bin"
     fast_snapshots(1, trial.seed)[:SMALL_FILE_SNAPSHOTS].tofile(file)
@@ -25,7 +59,125 @@ def quick_commands(trial: Trial) -> list[Row]:
     ]
 
 
-def demo(trial: Trial) -> list[Row]:
+def demo(trial: Trial) -> list[Cells]:
     shutil.rmtree(out := trial.path / "demo", ignore_errors=True)
     took, peak = watched([JAMWATCH, "run", "indoor-to-highway", "--out", out])
     return [ratio("The demo", 300, took, f"{peak / 1e9:.1f} GB")]
+
+
+def growth(trial: Trial) -> list[Cells]:
+    """One highway station of the usual 1,666 snapshots, and one with ten times as many of each sort."""
+    return _tenfold(partial(_on_one_station, trial.seed))
+
+
+def large_inputs(trial: Trial) -> list[Cells]:
+    """Noise, up to the size of a long recording and of the paper's highway 1."""
+    return _tenfold(partial(_on_noise, wide_run(trial).path))
+
+
+def _tenfold(costs: Callable[[Path, int], Costs]) -> list[Cells]:
+    both = []
+    for times in (1, 10):
+        with TemporaryDirectory(prefix="jamwatch-", dir="/tmp") as scratch:
+            both.append(dict(costs(Path(scratch), times)))
+    return [
+        [name, *(f"{each[name][0]:.1f}" for each in both), *(f"{each[name][1] / 1e9:.2f}" for each in both)]
+        for name in both[0]
+    ]
+
+
+def _on_noise(run: Path, folder: Path, times: int) -> Costs:
+    noise = generator(0).standard_normal(25_000_000, np.float32)
+    _repeated(noise, 10 * times, file := folder / "noise.cf32")
+    yield "`classify`, 1 GB", watched([JAMWATCH, "classify", run, file, "--sample-rate", FAST_RATE_HZ])
+    file.unlink()
+
+    (data := folder / "road").mkdir()
+    _repeated((20 * noise[:20_000_000]).astype(np.int8), 4 * times, data / "noise.cs8")
+    (data / "station.toml").write_text("sample_rate_hz = 2e6")
+    (data / "labels.csv").write_text("file,label,start_s,end_s\nnoise.cs8,none,0,0.061\n")
+    (plan := folder / "plan.toml").write_text(PLAN.format(data=data))
+    yield "`jamwatch.run`, 20,000 snapshots", watched([*_python(RUN), plan, folder / "run"])
+
+    _highway_1(data := folder / "highway-1", 20_000 * times)
+    plan.write_text(PLAN.format(data=data))
+    yield "The same, in highway 1's layout", watched([*_python(RUN), plan, folder / "listed"])
+
+
+def _highway_1(folder: Path, count: int) -> None:
+    """One file for each snapshot. Most are links to the first few, since 200,000 of their own would take 200 GB."""
+    (folder / "data").mkdir(parents=True)
+    rng, names = generator(0), [f"data/{number}.npy" for number in range(count)]
+    for number, name in enumerate(names):
+        if number < DISTINCT_FILES:
+            np.save(folder / name, 10 * np.log10(rng.exponential(size=(512, 243))))
+        else:
+            (folder / name).hardlink_to(folder / names[number % DISTINCT_FILES])
+    for split, listed in {"test": names[: count // 5], "train": names[count // 5 :]}.items():
+        (folder / f"{split}.txt").write_text("".join(f"{name} 0\n" for name in listed))
+    (folder / "station.toml").write_text('dataset = "highway-1"')
+
+
+def _repeated(samples: np.ndarray, times: int, path: Path) -> None:
+    with path.open("wb") as file:
+        file.writelines([samples.tobytes()] * times)
+
+
+def _on_one_station(seed: int, folder: Path, times: int) -> Costs:
+    data, run, plan = folder / "road", folder / "run", folder / "plan.toml"
+    size = {"clean_labels": 61, "jammed_labels": 5, "unlabelled": 600, "test": 1000}
+    counts = "".join(f"simulated.{key} = {count * times}\n" for key, count in size.items())
+    plan.write_text(f'seed = {seed}\n{counts}stations = [{{ name = "road" }}]')
+    yield "`simulate`", watched([JAMWATCH, "simulate", plan, "--out", folder])
+    plan.write_text("".join(f'[[stations]]\nname = "s{number}"\ndata = "{data}"\n' for number in range(4 * times)))
+    deploy = [JAMWATCH, "deploy", plan, "--out", folder / "deployment", "--address", Address.free()]
+    yield "`deploy`, 4 stations", watched(deploy)
+    plan.write_text(PLAN.format(data=data))
+    each = {
+        "`inspect`": [JAMWATCH, "inspect", data],
+        "`run`": [JAMWATCH, "run", plan, "--out", run],
+        "`jamwatch.run`": [*_python(RUN), plan, folder / "api"],
+        "`report`": [JAMWATCH, "report", run],
+        "`export`": [JAMWATCH, "export", run, "--out", folder / "model.onnx"],
+        "`classify`": [JAMWATCH, "classify", run, data],
+        "`jamwatch.classify`": [*_python("list(jamwatch.classify(*sys.argv[1:]))"), run, data],
+        "`monitor --once`": [JAMWATCH, "monitor", run, data, "--once", "--into", folder / "events"],
+        "`events`": [JAMWATCH, "events", folder / "events"],
+    }
+    yield from ((name, watched(command)) for name, command in each.items())
+    yield "`review`, to its first questions", _review(run, data)
+    if (PROJECT / "pyproject.toml").exists():  # An installed jamwatch is no Flower app folder.
+        yield "`flwr run`", _flwr_run(plan, folder)
+
+
+def _review(run: Path, data: Path) -> tuple[float, int]:
+    began, command = time.perf_counter(), [JAMWATCH, "review", run, data, "--port", 0]
+    with child(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as review:
+        assert review.stdout
+        with closing(HTTPConnection(urlsplit(review.stdout.readline().decode()).netloc)) as page:
+            page.request("GET", "/api/overview")
+            if page.getresponse().status != 200:
+                raise RunError("`review` gave no questions")
+        return time.perf_counter() - began, memory(psutil.Process(review.pid))
+
+
+def _python(line: str) -> list[str]:
+    return [sys.executable, "-c", f"import sys, jamwatch; {line}"]
+
+
+def _flwr_run(plan: Path, folder: Path) -> tuple[float, int]:
+    """Against a SuperLink of our own, since the one that Flower would start stays behind."""
+    address, home = Address.free(), folder / "flwr"
+    environment = private_environment(home)
+    environment["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+    (home / "config.toml").write_text(f'[superlink.own]\naddress = "{address}"\ninsecure = true\n')
+    link = [BIN / "flower-superlink", "--insecure", "--simulation", "--host", address.host, "--port", address.port]
+    config = f'scenario="{plan}" out="{folder / "flwr-run"}"'
+    with child(link, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as superlink:
+        time.sleep(SUPERLINK_START_S)
+        measured = watched(
+            [BIN / "flwr", "run", PROJECT, "own", "--stream", "-c", config], superlink.pid, env=environment
+        )
+    if not RunFolder(folder / "flwr-run").report.exists():
+        raise RunError("`flwr run` did not finish")
+    return measured

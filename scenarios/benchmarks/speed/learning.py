@@ -1,41 +1,36 @@
 """How long learning takes: to the paper's quality, for one round, and on a GPU."""
 
-import os
-import subprocess
 import sys
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from common.classes import CLASSES
-from common.errors import RunError
-from common.messages import Answer, Letter, Members
-from common.method import Training, Vote
 from common.metrics import Score
-from common.model_file import Model, load_model
-from common.offline import FLOWER, RAY, private_home
+from common.model.file import Model, load_model
+from common.offline import private_environment
+from common.protocol.messages import Members, Request, Response
 from common.run_folder import RunFolder
 from common.seeds import generator
+from common.settings.method import Training, Vote
 from scenarios.benchmarks.bench import Settings, slug
-from scenarios.benchmarks.quality import PAPER
+from scenarios.benchmarks.learning.quality import PAPER
 from scenarios.benchmarks.speed.answering import wide_run
-from scenarios.benchmarks.speed.clock import JAMWATCH, Row, ratio, side_by_side
-from scenarios.benchmarks.traffic import pre_trained_scenario, run_afresh
+from scenarios.benchmarks.speed.clock import JAMWATCH, Cells, between_writes, ratio, side_by_side
 from scenarios.benchmarks.trial import Trial
-from scenarios.processes import child
-from scenarios.running import in_process, save_scenario
-from station.site import Site
+from scenarios.runner.folder import save_scenario
+from scenarios.runner.run import in_process
+from station.data.dataset import Dataset
 
 LABELS_ALONE = {"inject": False, "transplant": False, "harmless": False, "odd_share": 0, "optimizer": "adamw"}
 GPU_STEPS = 400
 
 
-def adapting(trial: Trial) -> list[Row]:
+def adapting(trial: Trial) -> list[Cells]:
     """Both methods run through the same loop in this process, and are scored after every round."""
     *_, (paper_s, paper_errors) = _by_round(trial, "timed paper", PAPER)
     ours = _by_round(trial, "timed default", {})
@@ -50,20 +45,20 @@ def _by_round(trial: Trial, name: str, settings: Settings) -> list[tuple[float, 
     """The seconds from the start of round 1 to the end of each round, and the errors that it left."""
     began: dict[int, float] = {}
 
-    def timed(outbox: deque[Letter]) -> Iterator[Answer]:
+    def timed(outbox: deque[Request]) -> Iterator[Response]:
         if outbox and (task := outbox[0][0]).step in ("learn", "assess"):
             began.setdefault(task.round, time.perf_counter())
         return in_process(outbox)
 
-    scenario = pre_trained_scenario(trial, trial.highways(), settings)
-    logs = run_afresh(trial, slug(name), scenario, timed).stations.values()
+    scenario = trial.scenario(trial.highways(), settings)
+    logs = trial.run_afresh(slug(name), scenario, timed).stations.values()
     return [
         (began[number + 1] - began[1], Score.total(score for log in logs if (score := log.at(number).score)).errors)
         for number in range(1, scenario.rounds + 1)
     ]
 
 
-def one_round(trial: Trial) -> list[Row]:
+def one_round(trial: Trial) -> list[Cells]:
     """Four full-width members, the default's steps on the stations' labels alone, through Flower on Ray."""
     from scenarios.benchmarks.speed import stock
 
@@ -72,43 +67,33 @@ def one_round(trial: Trial) -> list[Row]:
     with TemporaryDirectory(prefix="jamwatch-", dir="/tmp") as scratch:
         folder = Path(scratch)
         for station in stations:
-            images, labels = _labelled(trial.site(station))
+            images, labels = _labelled(trial.dataset(station))
             np.savez(folder / station["name"], images=images, labels=labels)
-        environment = os.environ | FLOWER | RAY | private_home(folder) | {"RAY_TMPDIR": scratch, "FLWR_HOME": scratch}
-        theirs = _between_changes(folder / stock.MARK, [sys.executable, "-m", stock.__name__, folder], environment)
+        environment = private_environment(folder)
+        _, theirs = between_writes(folder / stock.MARK, [sys.executable, "-m", stock.__name__, folder], env=environment)
         save_scenario(bench.scenario("one round", stations, settings), folder / "plan.toml")
         run = RunFolder(folder / "run")
-        ours = _between_changes(run.model, [JAMWATCH, "run", folder / "plan.toml", "--out", run.path], None)
-    return [ratio("One federated round", theirs, ours, f"{len(stations)} stations")]
+        _, ours = between_writes(run.model, [JAMWATCH, "run", folder / "plan.toml", "--out", run.path])
+    # The clients start in the first round.
+    return [ratio("One federated round", np.median(theirs[1:, 0]), np.median(ours[1:, 0]), f"{len(stations)} stations")]
 
 
-def _between_changes(file: Path, command: Sequence[object], environment: dict[str, str] | None) -> float:
-    """The median seconds between two writes to `file`, leaving out the round in which the clients start."""
-    written: dict[int, None] = {}
-    with child(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            time.sleep(0.2)
-            written |= {file.stat().st_mtime_ns: None} if file.exists() else {}
-    if len(written) < 3:
-        raise RunError(f"`{' '.join(map(str, command))}` did not finish two rounds")
-    return float(median(np.diff(list(written))[1:])) / 1e9
-
-
-def on_gpu(trial: Trial) -> list[Row]:
+def on_gpu(trial: Trial) -> list[Cells]:
     """Four full-width members on the indoor station's labels."""
     import torch
 
     from scenarios.benchmarks.speed import plain
-    from station.learning.ensemble import Ensemble
-    from station.learning.network import from_flat, to_device
-    from station.teaching import lesson_of, teach
+    from station.inference.ensemble import Ensemble
+    from station.learning.training_set import training_set_of
+    from station.training.members import train
+    from station.training.network import from_flat, to_device
 
     if not torch.cuda.is_available():
         return []
-    model, site = load_model(wide_run(trial).model), trial.site(trial.lab)
-    training, (images, labels) = Training(**LABELS_ALONE, steps=GPU_STEPS, frozen=()), _labelled(site)
-    lesson = lesson_of(site, model.card.answers, training, generator(0))
-    taught: Members = []
+    model, dataset = load_model(wide_run(trial).model), trial.dataset(trial.lab)
+    training, (images, labels) = Training(**LABELS_ALONE, steps=GPU_STEPS, frozen=()), _labelled(dataset)
+    training_set = training_set_of(dataset, model.card.answers, training, generator(0))
+    trained: Members = []
 
     def theirs() -> None:
         for _ in model.members:
@@ -117,11 +102,11 @@ def on_gpu(trial: Trial) -> list[Row]:
 
     def ours() -> None:
         rngs = [generator(0, index) for index in range(len(model.members))]
-        taught[:] = teach(model, rngs, lesson, site, training, Vote(), 1, lambda _: None)
+        trained[:] = train(model, rngs, training_set, dataset, training, Vote(), 1, lambda _: None)
 
-    times, model = side_by_side(theirs, ours), Model(model.card, taught)
+    times, model = side_by_side(theirs, ours), Model(model.card, trained)
     ensemble = Ensemble(model)
-    on_cpu = ensemble.logits(ensemble.features(site.pictures, site.labelled))[..., : len(CLASSES)].argmax(axis=2)
+    on_cpu = ensemble.logits(ensemble.features(dataset.inputs, dataset.labelled))[..., : len(CLASSES)].argmax(axis=2)
     with torch.no_grad():
         logits = torch.stack([from_flat(flat, model.card)(to_device(images)) for flat in model.members])
     on_cuda = logits[..., : len(CLASSES)].argmax(dim=2).cpu().numpy()
@@ -129,5 +114,7 @@ def on_gpu(trial: Trial) -> list[Row]:
     return [ratio(work, times[0], times[1], f"{np.mean(on_cpu == on_cuda):.1%} of answers as on the processor")]
 
 
-def _labelled(site: Site) -> tuple[np.ndarray, np.ndarray]:
-    return site.pictures.images(site.labelled), np.array([CLASSES.index(name) for name in site.labels[site.labelled]])
+def _labelled(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    return dataset.inputs.images(dataset.labelled), np.array(
+        [CLASSES.index(name) for name in dataset.labels[dataset.labelled]]
+    )

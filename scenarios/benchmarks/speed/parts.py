@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from scenarios.benchmarks.bench import Bench, check_only
-from scenarios.benchmarks.speed import answering, commands, growth, learning
-from scenarios.benchmarks.speed.clock import HEADINGS, Row
+from scenarios.benchmarks.speed import answering, commands, learning
+from scenarios.benchmarks.speed.clock import HEADINGS, Cells
 from scenarios.benchmarks.trial import Trial
 
-PARTS: dict[str, Callable[[Trial], list[Row]]] = {
+PARTS: dict[str, Callable[[Trial], list[Cells]]] = {
     "adapting": learning.adapting,
     "round": learning.one_round,
     "classifying": answering.classifying,
@@ -17,7 +17,7 @@ PARTS: dict[str, Callable[[Trial], list[Row]]] = {
     "commands": commands.quick_commands,
     "gpu": learning.on_gpu,
 }
-TENFOLD = {"growth": growth.commands, "large": growth.large_inputs}
+TENFOLD = {"growth": commands.growth, "large": commands.large_inputs}
 
 
 def speed(bench: Bench, seed: int, only: Sequence[str] = ()) -> str:
@@ -27,5 +27,5 @@ def speed(bench: Bench, seed: int, only: Sequence[str] = ()) -> str:
         tables.append(bench.publish("speed", HEADINGS, rows))
     for name, part in TENFOLD.items():
         if name in only or not only:
-            tables.append(bench.publish(name, growth.HEADINGS, part(trial)))
+            tables.append(bench.publish(name, commands.HEADINGS, part(trial)))
     return "\n".join(tables)

@@ -6,7 +6,7 @@ import torchvision
 from torch.utils.data import DataLoader, TensorDataset
 
 from common.classes import CLASSES
-from common.method import Training
+from common.settings.method import Training
 
 
 def resnet(device: str = "cpu") -> torch.nn.Module:

@@ -12,9 +12,9 @@ from flwr.app import ArrayRecord, ConfigRecord, Context, Message, MetricRecord, 
 from flwr.clientapp import ClientApp
 from flwr.serverapp import Grid, ServerApp
 from flwr.serverapp.strategy import FedAvg
-from flwr.simulation import run_simulation
 
-from common.method import Training
+from common.protocol.flower_internals import run_simulation
+from common.settings.method import Training
 from scenarios.benchmarks.speed import plain
 
 MEMBERS, ROUNDS = 4, 4

@@ -6,14 +6,14 @@ import sigmf
 from scipy import fft
 
 from common.errors import InputError
-from common.scenario import Simulated
+from common.settings.scenario import Simulated
 from common.signals import power, white_noise
 from scenarios.simulator.jammers import Tones
 from scenarios.simulator.receiver import Receiver
 from scenarios.simulator.roadside import Roadside
 from scenarios.simulator.world import Moment, Session, highway
 from scenarios.simulator.writer import simulate_station
-from station.folder import read_station, read_truth
+from station.data.folder import read_station, read_truth
 
 SMALL = Simulated(unlabelled=50, test=50)
 

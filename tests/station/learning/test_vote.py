@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from common.classes import CLASSES
-from common.method import Vote
-from station.learning.alarm import alarm_threshold, decide, jammed_share
+from common.settings.method import Vote
+from station.inference.decision import decide
+from station.inference.threshold import alarm_threshold, jammed_share
 from station.learning.vote import vote
 
 

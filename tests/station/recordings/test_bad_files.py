@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from common.errors import InputError
-from station.inspection import describe_recording
+from station.data.inspection import describe_recording
 from station.recordings import Facts, open_recording
 
 RAW = {"format": "ci8", "sample_rate_hz": 2e6}

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from station.recordings import Facts, open_recording
+from station.recordings.clock import utc_from_gps
 
 
 def counting(first, count):
@@ -85,9 +86,9 @@ def test_sbf_blocks_are_found_between_other_data(tmp_path, tone, sbf_block):
     ]
     (tmp_path / "a.sbf").write_bytes(b"".join(parts))
     recording = open_recording(tmp_path / "a.sbf")
-    assert [(each.receiver, each.gps_time_s) for each in recording.snapshots] == [
-        ("60 MS/s, 1584 MHz, antenna 1", 2_000 * 604_800 + 1.5),
-        ("60 MS/s, 1226 MHz, antenna 0", 2_000 * 604_800 + 1.7),
+    assert [(each.receiver, each.utc_s) for each in recording.snapshots] == [
+        ("60 MS/s, 1584 MHz, antenna 1", utc_from_gps(2_000 * 604_800 + 1.5)),
+        ("60 MS/s, 1226 MHz, antenna 0", utc_from_gps(2_000 * 604_800 + 1.7)),
     ]
     assert recording.notes == ("3 of its blocks are left out for being cut or damaged",)
 

@@ -15,13 +15,13 @@ def described(path, **flags):
 
 
 def test_flags_beat_the_nearest_toml_which_beats_the_name(tmp_path):
-    path = tmp_path / "site/day/gqrx_20230806_151838_1575420000_4000000_fc.raw"
+    path = tmp_path / "dataset/day/gqrx_20230806_151838_1575420000_4000000_fc.raw"
     path.parent.mkdir(parents=True)
     path.write_bytes(DATA)
     assert described(path) == ("cf32_le", 4e6, 1575.42e6)
     (tmp_path / "station.toml").write_text('format = "cu8"\nsample_rate_hz = 2e6')
     assert described(path) == ("cu8", 2e6, 1575.42e6)
-    (tmp_path / "site/station.toml").write_text('format = "CI8"\nsnapshot_s = 0.002')
+    (tmp_path / "dataset/station.toml").write_text('format = "CI8"\nsnapshot_s = 0.002')
     assert described(path) == ("ci8", 4e6, 1575.42e6)
     assert described(path, format=None, sample_rate_hz=5e6) == ("ci8", 5e6, 1575.42e6)
     assert open_recording(path).snapshots[0].duration_s == 0.002

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from common.errors import InputError
-from station.folder import read_station
-from station.inspection import describe_recording
+from station.data.folder import read_station
+from station.data.inspection import describe_recording
 from station.recordings import Facts, open_recording
 
 FOLDER = Path(os.environ.get("JAMWATCH_RECORDINGS", ""))

@@ -1,0 +1,1 @@
+"""The ensemble as plain arrays: its input, its layout and its file."""

@@ -1,0 +1,94 @@
+"""`model.safetensors`: one flat array for each member, and what is needed to use them."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from common.classes import UNKNOWN
+from common.errors import InputError
+from common.files import replacing
+from common.model.front_end import FRONT_END
+from common.model.layout import head_start, layers
+
+FORMAT_VERSION = "2"  # Version 1 had no `open_set`.
+ABSENT_BIAS = -10  # A class that has just been added must not win before it has been taught.
+
+
+class ModelCard(BaseModel, frozen=True):
+    classes: tuple[str, ...]
+    width: float
+    input: Literal["iq", "spectrogram"]
+    front_end: dict[str, Any] = FRONT_END
+    round: int = 0
+    open_set: bool = True  # It was taught to score every class low for a jammer that is of none of them.
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        """What the members' outputs stand for. `unknown` has no weights, and a logit of 0."""
+        return (*self.classes, UNKNOWN) if self.open_set else self.classes
+
+    @property
+    def features(self) -> int:
+        return layers(self.width)[-1].rows
+
+    @property
+    def size(self) -> int:
+        """Floats in one member."""
+        return head_start(self.width) + (self.features + 1) * len(self.classes)
+
+    def head(self, flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A member's last layer as weights (answers, features) and biases (answers,)."""
+        count, unknown = len(self.classes), (0, int(self.open_set))
+        weight = flat[-count * (self.features + 1) : -count].reshape(count, self.features)
+        return np.pad(weight, [unknown, (0, 0)]), np.pad(flat[-count:], unknown)
+
+    def output(self, name: str) -> np.ndarray:
+        """Where a member keeps the weights and the bias of one class."""
+        index, biases = self.classes.index(name), self.size - len(self.classes)
+        first = biases - (len(self.classes) - index) * self.features
+        return np.append(np.arange(first, first + self.features), biases + index)
+
+
+@dataclass(frozen=True)
+class Model:
+    card: ModelCard
+    members: list[np.ndarray]
+
+    def with_classes(self, classes: tuple[str, ...]) -> "Model":
+        """The same model with silent outputs for those of `classes` that it lacks."""
+        known = self.card.classes
+        new = tuple(name for name in classes if name not in known)
+        if not new:
+            return self
+        rows, biases = np.zeros(len(new) * self.card.features, np.float32), np.full(len(new), ABSENT_BIAS, np.float32)
+        members = [np.concatenate([flat[: -len(known)], rows, flat[-len(known) :], biases]) for flat in self.members]
+        return Model(self.card.model_copy(update={"classes": known + new}), members)
+
+
+def save_model(model: Model, path: Path) -> None:
+    metadata = {"format_version": FORMAT_VERSION, "card": model.card.model_dump_json()}
+    with replacing(path) as scratch:
+        save_file({f"member.{index}": flat for index, flat in enumerate(model.members)}, scratch, metadata)
+
+
+def load_model(path: Path) -> Model:
+    if not path.is_file():
+        raise InputError(f"{path}: no such model. Name a run folder that `jamwatch run` has written")
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            if (version := metadata["format_version"]) not in ("1", FORMAT_VERSION):
+                raise InputError(f"{path} has format version {version}, from a newer jamwatch: upgrade to use it")
+            card = ModelCard.model_validate({"open_set": False} | json.loads(metadata["card"]))
+            members = [file.get_tensor(f"member.{index}") for index in range(len(file.keys()))]
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or not a jamwatch model ({error})") from None
+    if card.front_end != FRONT_END or {flat.shape for flat in members} != {(card.size,)}:
+        raise InputError(f"{path} holds another network or front end than this jamwatch's")
+    return Model(card, members)

@@ -1,0 +1,1 @@
+"""What a user can set, as frozen models that refuse unknown keys."""

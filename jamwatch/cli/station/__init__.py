@@ -1,0 +1,1 @@
+"""Commands for one station's recordings and events."""

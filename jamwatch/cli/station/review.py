@@ -1,0 +1,27 @@
+"""`jamwatch review`."""
+
+from typing import Annotated
+
+import typer
+
+from jamwatch.cli import options
+
+
+@options.with_receiver_flags
+def review(
+    run: options.RunPath,
+    folder: options.StationPath,
+    station: options.Station = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="On this machine only; 0 takes any free one.")] = 8157,
+    *,
+    facts: options.StatedFacts,
+) -> None:
+    """See a station's events and label its snapshots, in a local web page."""
+    from station.review.session import ReviewSession
+    from station.review.web import LOOPBACK, listen, serve
+
+    with listen(port) as listening:
+        session = ReviewSession(run, folder, station, facts)
+        print(f"http://{LOOPBACK}:{listening.getsockname()[1]}/", flush=True)
+        typer.echo("jamwatch: open that address in a browser; Ctrl-C stops", err=True)
+        serve(session, listening)

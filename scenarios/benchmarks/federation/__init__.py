@@ -1,0 +1,1 @@
+"""What the federation costs, and what it survives."""

@@ -1,0 +1,1 @@
+"""How tasks and models reach the stations, and their replies come back."""

@@ -1,0 +1,1 @@
+"""The Flower client: it receives a task and a model, and answers."""

@@ -1,0 +1,1 @@
+"""A station's snapshots and labels, from its folder to a data set."""

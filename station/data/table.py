@@ -1,0 +1,174 @@
+"""`labels.csv` and `truth.csv`: read as spreadsheets save them, written, and added to with no other byte changed."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from common.errors import InputError
+from common.files import write_text
+
+REQUIRED, SPAN = ("file", "label"), ("start_s", "end_s")
+MAX_TABLE_BYTES = 2**28
+MAX_TITLE_ROWS = 50
+BYTE_ORDER_MARK = "\ufeff"
+_NUMBER = re.compile(r"[+-]?(\d{1,20}([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,2})?")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    line: int
+    cells: dict[str, str]  # Stripped, and only of the columns asked for.
+    surplus: bool  # Whether it has values past the last column.
+    delimiter: str
+
+    def text(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def number(self, column: str) -> float | None:
+        """A number with a decimal point or comma, or None for an empty cell. Raises ValueError for anything else."""
+        if not (text := self.text(column).replace("\N{MINUS SIGN}", "-")):
+            return None
+        if not _NUMBER.fullmatch(text):
+            raise ValueError(f"{column} {text!r} is not a plain number: write it like 12.5")
+        if self.delimiter != ";" and _MAYBE_THOUSANDS.fullmatch(text):
+            raise ValueError(
+                f"{column} '{text}' is ambiguous: write {text.replace(',', '.')} or {text.replace(',', '')}"
+            )
+        return float(text.replace(",", "."))
+
+
+def read_text(path: Path) -> str:
+    return io.StringIO(read_verbatim(path).removeprefix(BYTE_ORDER_MARK), newline=None).read()
+
+
+def read_verbatim(path: Path) -> str:
+    """With its own line endings, and any byte-order mark."""
+    try:
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise InputError(f"{path}: past the limit of {MAX_TABLE_BYTES >> 20} MiB: split the station")
+        return path.read_bytes().decode()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text: save it as 'CSV UTF-8'") from None
+
+
+def read_table(path: Path, *extra: str) -> Iterator[Row]:
+    """The rows with something in them, below the header. They hold the usual columns and the `extra` ones."""
+    return _parse(path, read_text(path), *extra)
+
+
+def write_table(path: Path, rows: Iterable[Mapping[str, str]], extra: str) -> None:
+    """A new table with the usual columns and one `extra`."""
+    columns = [*REQUIRED, *SPAN, extra]
+    write_text(path, "".join([_line(columns), *(_line(row.get(name, "") for name in columns) for row in rows)]))
+
+
+def with_row(path: Path, text: str, file: str, label: str, span_s: tuple[float, float] | None) -> tuple[str, str]:
+    """The new text of the table, and the row that was added, in the table's own delimiter and line ending."""
+    mark, text = BYTE_ORDER_MARK * text.startswith(BYTE_ORDER_MARK), text.removeprefix(BYTE_ORDER_MARK)
+    text = text if text.strip() else ",".join(REQUIRED + SPAN) + "\n"
+    before = list(_parse(path, text))
+    number, delimiter = _find_header(path, text)
+    lines = list(io.StringIO(text, newline=""))
+    ending = next(iter(re.findall(r"\r\n|\r|\n", lines[number - 1])), "\n")
+    reader = csv.reader(lines[number - 1 :], delimiter=delimiter, skipinitialspace=True)
+    columns = [_column_name(heading) for heading in next(reader)]
+
+    cells = {"file": _never_a_formula(file), "label": label}
+    if span_s:
+        pointed = delimiter != ";" or any("." in row.text(name) for row in before for name in SPAN)
+        for name, seconds in zip(SPAN, span_s, strict=True):
+            cells[name] = f"{seconds:.9f}".rstrip("0").rstrip(".").replace(".", "." if pointed else ",")
+    if absent := [name for name in cells if name not in columns]:
+        header = lines[number + reader.line_num - 2].rstrip("\r\n")  # Joined files repeat it.
+        wider = delimiter.join([header, *absent])
+        lines = [line.replace(header, wider) if line.rstrip("\r\n") == header else line for line in lines]
+    row = _line((cells.get(name, "") for name in columns + absent), delimiter, ending)
+    text = "".join(lines) + ending * (not text.endswith(("\r", "\n"))) + row
+
+    *kept, added = (_said(each) for each in _parse(path, text))
+    if kept != [_said(each) for each in before] or added != cells:
+        raise InputError(f"{path}: a row cannot be added without changing what it says: give it one plain header row")
+    return mark + text, row
+
+
+def without_row(path: Path, text: str, row: str) -> str:
+    lines = list(io.StringIO(text, newline=""))
+    places = [place for place, line in enumerate(lines) if line.rstrip("\r\n") == row.rstrip("\r\n")]
+    if not places:
+        raise InputError(f"{path}: the row {row.strip()!r} has been changed since: mend it there")
+    del lines[places[-1]]
+    return "".join(lines)
+
+
+def can_name(file: str) -> bool:
+    """Whether a table can refer to a file of this name."""
+    return file.isprintable() and "\\" not in file and file == file.rstrip()
+
+
+def _never_a_formula(file: str) -> str:
+    """./=1+1.cs8 is the same file, and text to a spreadsheet."""
+    return f"./{file}" if file.startswith(("=", "+", "-", "@", " ")) else file
+
+
+def _said(row: Row) -> dict[str, str]:
+    return {name: cell for name, cell in row.cells.items() if cell}
+
+
+def _line(cells: Iterable[str], delimiter: str = ",", ending: str = "\r\n") -> str:
+    csv.writer(line := io.StringIO(), delimiter=delimiter).writerow(cells)
+    return line.getvalue().removesuffix("\r\n") + ending
+
+
+def _find_header(path: Path, text: str) -> tuple[int, str]:
+    """The number of the header's line, from 1, and the delimiter."""
+    top = list(islice(io.StringIO(text, newline=None), MAX_TITLE_ROWS + 1))
+    for delimiter in ",;\t|":
+        for line, heading in enumerate(top, 1):
+            columns = [_column_name(cell) for cell in heading.split(delimiter)]
+            if set(REQUIRED) <= set(columns):
+                return line, delimiter
+    raise InputError(f"{path}: no header row names the columns: begin the file with '{','.join(REQUIRED)}'")
+
+
+def _parse(path: Path, text: str, *extra: str) -> Iterator[Row]:
+    header_line, delimiter = _find_header(path, text)
+    # A quotation mark left open would swallow the rows after it; it shows as a last row that is not this empty one.
+    lines = chain(islice(io.StringIO(text, newline=None), header_line - 1, None), ["\n"])
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = header_line
+    try:
+        cells = headings = [cell.strip() for cell in next(reader)]
+        places = _places(path, [_column_name(heading) for heading in headings], (*REQUIRED, *SPAN, *extra))
+        for cells in reader:
+            line += 1
+            values = [cell.strip() for cell in cells]
+            if any(values) and values != headings:  # Joined files repeat their header.
+                named = {name: values[place] for name, place in places.items() if place < len(values)}
+                yield Row(line, named, any(values[len(headings) :]), delimiter)
+    except csv.Error as error:
+        raise InputError(f"{path}, row {line + 1}: {error}: look for a quotation mark left open") from None
+    if cells:
+        raise InputError(f"{path}, row {line}: a quotation mark is left open: close it")
+
+
+def _places(path: Path, columns: list[str], wanted: Sequence[str]) -> dict[str, int]:
+    """Where the `wanted` columns are. Ignoring 'start' or 'start_ms' would put its row's label on a whole file."""
+    for name in wanted:
+        if columns.count(name) > 1:
+            raise InputError(f"{path}: there are two '{name}' columns: remove or rename one")
+        near = re.compile(name.removesuffix("_s") + "_?(s|sec|secs|seconds|ms|us|sample|time|time_s)?")
+        if name.endswith("_s") and name not in columns and (column := next(filter(near.fullmatch, columns), None)):
+            raise InputError(f"{path}: rename '{column}' to '{name}', in seconds into the file, or to 'remark'")
+    return {name: columns.index(name) for name in wanted if name in columns}
+
+
+def _column_name(heading: str) -> str:
+    """'Start (s)' is start_s."""
+    return "_".join(re.findall(r"[^\W_]+", heading.lower()))

@@ -1,0 +1,121 @@
+"""A run's model applied to recordings."""
+
+import hashlib
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from common.classes import suggestion
+from common.errors import InputError
+from common.files import change_mark
+from common.model.file import Model, load_model
+from common.run_folder import RunFolder
+from station.data.cache import CHUNK, compute
+from station.floor import NO_FLOOR, Floor, Inputs
+from station.inference.calibration import Calibration
+from station.inference.decision import decide, interference
+from station.inference.ensemble import Ensemble, Opinions
+from station.inference.threshold import DEFAULT_THRESHOLD
+from station.recordings import Recording
+
+log = logging.getLogger(__name__)
+
+INPUT_NAMES = {"iq": "IQ samples", "spectrogram": "spectrograms"}
+
+
+class Decision(NamedTuple):
+    label: str
+    confidence: float
+    interference: float
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    file: str
+    start_s: float
+    duration_s: float
+    label: str  # the decision, after the alarm threshold
+    confidence: float  # the probability of `label`
+    interference: float  # the probability of anything but `none`
+
+
+def open_model(run: Path, station: str | None) -> tuple[Model, Calibration]:
+    folder = RunFolder(run)
+    model = load_model(folder.model_of(station))
+    if station is None:
+        return model, Calibration(threshold=DEFAULT_THRESHOLD)
+    if not (names := folder.station_names()):
+        raise InputError(
+            f"--station {station}: {run} holds no station's calibration. In a deployment each station keeps its own: "
+            "name its state/ folder in place of the run"
+        )
+    if station not in names:
+        raise InputError(f"--station {station}: {run} has no such station; {suggestion(station, names)}")
+    return model, Calibration.load(folder.station(station).calibration)
+
+
+class Classifier:
+    """With a station's name it uses that station's floors and threshold. Without, it suits any receiver."""
+
+    def __init__(self, run: Path, station: str | None = None) -> None:
+        model, self.calibration = open_model(run, station)
+        self.card, self.ensemble = model.card, Ensemble(model).loaded()
+        with RunFolder(run).model_of(station).open("rb") as file:
+            self.version = f"r{self.card.round}-{hashlib.file_digest(file, 'sha256').hexdigest()[:8]}"
+        self._floors: dict[str, Floor] = {}
+
+    def check(self, recording: Recording) -> None:
+        """Refuse what this model would answer wrongly without knowing."""
+        if recording.kind != self.card.input:
+            raise InputError(
+                f"{recording.path} holds {INPUT_NAMES[recording.kind]}, but this model learned from "
+                f"{INPUT_NAMES[self.card.input]}: use a run whose stations hold the same kind"
+            )
+        self._floor(recording.snapshots[0].receiver)
+
+    def answers(self, recordings: Iterable[Recording]) -> Iterator[Answer]:
+        """One answer for each snapshot, in order, in bounded memory."""
+        snapshots = ((recording, snapshot) for recording in recordings for snapshot in recording.snapshots)
+        while chunk := list(islice(snapshots, CHUNK)):
+            inputs = self.inputs(compute(chunk), [snapshot.receiver for _, snapshot in chunk])
+            for (recording, snapshot), decision in zip(chunk, self.decisions(inputs), strict=True):
+                yield Answer(str(recording.path), round(snapshot.start_s, 9), snapshot.duration_s, *decision)
+
+    def inputs(self, spectrograms: np.ndarray, receivers: Sequence[str]) -> Inputs:
+        keys, receiver = np.unique(receivers, return_inverse=True)
+        return Inputs.of(spectrograms, receiver, [self._floor(key) for key in keys])
+
+    def decisions(self, inputs: Inputs) -> list[Decision]:
+        answers = self.ensemble.probabilities(inputs, np.arange(len(inputs.receiver)))
+        each = zip(answers, decide(answers, self.calibration.threshold), interference(answers), strict=True)
+        return [
+            Decision(self.card.answers[index], round(float(answer[index]), 6), round(float(jammed), 6))
+            for answer, index, jammed in each
+        ]
+
+    def opinions(self, inputs: Inputs) -> Opinions:
+        """What every member says, for choosing and showing the snapshots to label."""
+        return self.ensemble.opinions(inputs, np.arange(len(inputs.receiver)), self.calibration.threshold)
+
+    def _floor(self, receiver: str) -> Floor:
+        if receiver not in self._floors:
+            self._floors[receiver] = floor = self.calibration.floor(receiver)
+            if floor is NO_FLOOR and self.calibration.floors:
+                log.warning("this station has no noise floor for the receiver '%s', so none is used", receiver)
+        return self._floors[receiver]
+
+
+def model_files(run: Path, station: str | None) -> list[Path]:
+    """What a Classifier reads: the model first."""
+    folder = RunFolder(run)
+    return [folder.model_of(station), *([] if station is None else [folder.station(station).calibration])]
+
+
+def model_mark(run: Path, station: str | None) -> list[tuple[int, ...] | None]:
+    """Changes whenever one of those files does."""
+    return [change_mark(file) if file.exists() else None for file in model_files(run, station)]

@@ -1,0 +1,110 @@
+"""A member as ONNX operators, read straight from its flat array, so that using a model needs no torch.
+
+BatchNorm is folded into the convolutions. In 8 bits, its scale and shift also tell how large each map can get.
+"""
+
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+
+from common.model.file import ModelCard
+from common.model.front_end import COLUMNS, SHAPE
+from common.model.layout import BATCH_NORM_EPSILON, POOL_SIZE, POOL_STRIDE, Layer, ResidualBlock, resnet18
+
+INPUT = "pictures"
+OPSET, IR_VERSION = 18, 9
+HIGHEST_WEIGHT = 63  # Seven bits: without VNNI, the sum of two products with eight would overflow.
+DEVIATIONS = 12  # of a BatchNorm's output that 8 bits make room for
+INPUT_RANGE = (-3.0, 6.0)
+
+
+class Map(NamedTuple):
+    name: str
+    columns: int
+    reach: float  # the largest magnitude expected
+
+
+@dataclass
+class Graph:
+    int8: bool = False
+    nodes: list[NodeProto] = field(default_factory=list)
+    constants: list[TensorProto] = field(default_factory=list)
+
+    def add(self, operator: str, *inputs: str | np.ndarray, name: str = "", **attributes: Any) -> str:
+        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
+        self.nodes.append(helper.make_node(operator, names, [name or f"value{len(self.nodes)}"], **attributes))
+        return self.nodes[-1].output[0]
+
+    def features(self, flat: np.ndarray, card: ModelCard) -> str:
+        """Add a member up to its last layer, and return the name of what comes out."""
+        resnet = resnet18(card.width)
+        maps = self._convolved(Map(self._rounded(INPUT, *INPUT_RANGE), COLUMNS, 0), resnet.stem, flat, relu=True)
+        pool: dict[str, Any] = {
+            "kernel_shape": [POOL_SIZE] * 2,
+            "strides": [POOL_STRIDE] * 2,
+            "pads": [POOL_SIZE // 2] * 4,
+        }
+        pooled = self._rounded(self.add("MaxPool", maps.name, **pool), 0, maps.reach)
+        maps = maps._replace(name=pooled, columns=maps.columns // POOL_STRIDE)
+        for block in chain(*resnet.stages):
+            maps = self._block(maps, block, flat)
+        return self.add("ReduceMean", maps.name, np.array([2, 3]), keepdims=0)
+
+    def model(self, outputs: dict[str, int]) -> ModelProto:
+        """`outputs` names the values to be given, each (snapshots, so many)."""
+
+        def declared(name: str, *shape: int) -> Any:
+            return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["snapshots", *shape])
+
+        ends = [declared(INPUT, *SHAPE)], [declared(name, size) for name, size in outputs.items()]
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "jamwatch", *ends),
+            producer_name="jamwatch",
+            ir_version=IR_VERSION,
+            opset_imports=[helper.make_opsetid("", OPSET)],
+        )
+        model.graph.initializer.extend(self.constants)
+        return model
+
+    def _block(self, maps: Map, block: ResidualBlock, flat: np.ndarray) -> Map:
+        branch = self._convolved(self._convolved(maps, block.first, flat, relu=True), block.second, flat)
+        shortcut = self._convolved(maps, block.shortcut, flat) if block.shortcut else maps
+        reach = float(np.hypot(branch.reach, shortcut.reach))
+        total = self.add("Relu", self.add("Add", branch.name, shortcut.name))
+        return branch._replace(name=self._rounded(total, 0, reach), reach=reach)
+
+    def _convolved(self, maps: Map, layer: Layer, flat: np.ndarray, relu: bool = False) -> Map:
+        size, stride = layer.size, layer.stride
+        kernel = flat[layer.kernel].reshape(layer.rows, layer.inputs, size, size)
+        scale, shift, mean, variance = flat[layer.batch_norm].reshape(4, layer.rows)
+        columns, pads = -(-maps.columns // stride), [size // 2] * 4
+        if columns == 1:  # The other taps would meet only padding.
+            kernel, pads[1::2] = kernel[..., size // 2 : size // 2 + maps.columns], (0, 0)
+        gain = scale / np.sqrt(variance + BATCH_NORM_EPSILON)
+        kernel, bias = kernel * gain[:, None, None, None], shift - mean * gain
+        name = self.add("Conv", maps.name, self._kernel(kernel), bias, strides=[stride] * 2, pads=pads)
+        reach = float(np.max(np.abs(shift) + DEVIATIONS * np.abs(scale))) + 1e-6
+        name = self._rounded(self.add("Relu", name), 0, reach) if relu else self._rounded(name, -reach, reach)
+        return Map(name, columns, reach)
+
+    def _kernel(self, kernel: np.ndarray) -> str | np.ndarray:
+        if not self.int8:
+            return kernel
+        step = np.abs(kernel).max(axis=(1, 2, 3)) / HIGHEST_WEIGHT + np.float32(1e-7)
+        levels = np.rint(kernel / step[:, None, None, None]).astype(np.int8)
+        return self.add("DequantizeLinear", levels, step, np.zeros(len(step), np.int8), axis=0)
+
+    def _rounded(self, name: str, lowest: float, highest: float) -> str:
+        """ONNX Runtime computes in integers whatever lies between two such roundings."""
+        if not self.int8:
+            return name
+        step = (highest - lowest) / 255
+        grid = np.array(step, np.float32), np.array(round(-lowest / step), np.uint8)
+        return self.add("DequantizeLinear", self.add("QuantizeLinear", name, *grid), *grid)
+
+    def _constant(self, array: np.ndarray) -> str:
+        self.constants.append(numpy_helper.from_array(array, f"constant{len(self.constants)}"))
+        return self.constants[-1].name

@@ -1,0 +1,159 @@
+"""The snapshots of a folder that a recorder is writing to, each once, in the order of time."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from common.errors import InputError
+from common.files import change_mark
+from station.data.cache import CHUNK
+from station.events.export import printable
+from station.events.pipeline import Source, is_unbroken, unicode_name
+from station.monitor.database import REVIEWED, Bookmark, Chunk, Database
+from station.recordings import Facts, Recording
+from station.recordings.clip import Clip
+from station.recordings.facts import nearest_settings
+from station.recordings.finding import recordings_among, samples_file, walk
+from station.recordings.formats.sigmf import DATA
+from station.recordings.iq import MIN_SNAPSHOT_SAMPLES, IqRecording
+from station.recordings.opener import open_with
+
+log = logging.getLogger(__name__)
+
+POLL_S = 0.5
+SETTLED_S = 5.0  # A file that has not changed for this long is taken to be whole.
+UNFINISHED = {".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".lock"}
+
+
+@dataclass(frozen=True)
+class Unread:
+    """A file's snapshots from `bookmark.done` up to `stop`."""
+
+    source: Source
+    bookmark: Bookmark
+    stop: int
+
+
+@dataclass
+class FolderSource:
+    folder: Path
+    station_folder: Path  # Files inside it are named from it.
+    facts: Facts
+    database: Database
+    once: bool = False  # Take every file as it is now, and stop.
+    problems: set[str] = field(default_factory=set)  # with folders, as last reported
+
+    def __iter__(self) -> Iterator[Chunk]:
+        while True:
+            began = time.monotonic()
+            plan, chunk = self._plan()
+            pause_s = max(POLL_S, 4 * (time.monotonic() - began))  # Looking into a vast folder must not take a core.
+            yield from self._chunks(plan, chunk)
+            if self.once:
+                return
+            time.sleep(max(began + pause_s - time.monotonic(), 0))
+
+    def _plan(self) -> tuple[list[tuple[Path, Facts, int]], Chunk]:
+        """The files with unread snapshots and how many, and the bookmarks of those that need nothing more."""
+        problems: set[str] = set()
+        facts_in = cache(lambda parent: self.facts.over(nearest_settings(parent)))
+        plan, chunk = [], Chunk()
+        for path in self._files(problems.add):
+            try:
+                facts = facts_in(path.parent)
+            except InputError as error:
+                problems.add(str(error))
+                continue
+            if unread := self._unread(path, facts, chunk):
+                first = unread.source.recording.snapshots[unread.bookmark.done]
+                time_s = unread.source.time_of(first)[0] or 0
+                plan.append((time_s, path, facts, unread.stop - unread.bookmark.done))
+        for problem in sorted(problems - self.problems):
+            log.warning("%s", printable(problem))
+        self.problems = problems
+        return [each[1:] for each in sorted(plan, key=lambda each: each[0])], chunk
+
+    def _files(self, complain: Callable[[str], None]) -> list[Path]:
+        files = walk(self.folder, {(self.station_folder / REVIEWED).resolve()}, complain)
+        return recordings_among([file for file in files if file.suffix.lower() not in UNFINISHED])
+
+    def _chunks(self, plan: list[tuple[Path, Facts, int]], chunk: Chunk) -> Iterator[Chunk]:
+        """Files are opened again one by one, since a long backlog of them would not fit in memory."""
+        waiting = sum(count for *_, count in plan)
+        for path, facts, count in plan:
+            waiting -= count
+            if not (unread := self._unread(path, facts, chunk)):
+                chunk.skipped += count * (not path.exists())
+                continue
+            snapshots, done = unread.source.recording.snapshots, unread.bookmark.done
+            while done < unread.stop:
+                taken = snapshots[done : min(done + CHUNK - len(chunk.items), unread.stop)]
+                done += len(taken)
+                chunk.items += ((unread.source, snapshot) for snapshot in taken)
+                mark = unread.bookmark.mark if done == unread.stop else ""
+                chunk.bookmarks.append(replace(unread.bookmark, done=done, mark=mark))
+                if len(chunk.items) == CHUNK:
+                    yield replace(chunk, waiting=waiting + unread.stop - done)
+                    chunk = Chunk()
+        yield chunk
+
+    def _unread(self, path: Path, facts: Facts, chunk: Chunk) -> Unread | None:
+        """None if there is nothing to read now. Where that is final, the bookmark goes into `chunk`."""
+        inside = path.is_relative_to(self.station_folder)
+        name = unicode_name(path.relative_to(self.station_folder) if inside else path)
+        files = dict.fromkeys((path, samples_file(path)))
+        try:
+            marks = [change_mark(file) for file in files if file.exists()]
+            inode, _, modified_ns, _ = marks[-1]
+        except (OSError, IndexError):
+            return None
+        settled = abs(time.time() - max(changed_ns for *_, changed_ns in marks) / 1e9) > SETTLED_S
+        # A bad file is tried again when it changes, and also when the facts about it do.
+        mark, bad_mark = _digest(repr(marks).encode()), _digest(repr((marks, facts)).encode())
+        whole = settled or self.once
+        if self.database.mark(name) in (mark, bad_mark) or (path.suffix == DATA and not whole):
+            return None
+        try:
+            recording = open_with(path, facts, growing=not settled)
+            stop, fingerprint = _whole_snapshots(recording, whole), _fingerprint(recording)
+        except (InputError, OSError) as error:
+            if whole:
+                log.warning("%s", printable(str(error)))
+                chunk.bookmarks.append(replace(self.database.bookmark(name) or Bookmark(name), mark=bad_mark))
+            return None
+        bookmark = self.database.bookmark(name, str(inode), fingerprint) or Bookmark(name)
+        bookmark = Bookmark(name, mark * whole, str(inode), fingerprint, bookmark.done, bookmark.began_utc_s)
+        if bookmark.done >= stop:
+            chunk.bookmarks += [bookmark] * whole
+            return None
+        source, last = Source.of(recording, name), recording.snapshots[stop - 1]
+        if source.time_of(last)[0] is None and is_unbroken(recording):
+            # The last snapshot was written when the file last changed. The clock never goes back within a file.
+            began_utc_s = max(modified_ns / 1e9 - last.start_s - last.duration_s, bookmark.began_utc_s or 0)
+            source = replace(source, began_utc_s=began_utc_s, clock="modified")
+        return Unread(source, replace(bookmark, began_utc_s=source.began_utc_s), stop)
+
+
+def _whole_snapshots(recording: Recording, whole: bool) -> int:
+    """A short capture is one short snapshot, but only once it is known to stay short."""
+    count = len(recording.snapshots)
+    if whole or not isinstance(recording, IqRecording):
+        return count
+    last = recording.captures[-1]
+    return count - (MIN_SNAPSHOT_SAMPLES <= last.samples < last.stream.snapshot_samples)
+
+
+def _fingerprint(recording: Recording) -> str:
+    """Stays the same while a file grows or is renamed, and changes when another takes its place."""
+    first = recording.snapshots[0]
+    if isinstance(recording, IqRecording):
+        return _digest(recording.stored(first.capture, 0, MIN_SNAPSHOT_SAMPLES).tobytes())
+    return _digest(Clip.of(recording, first).data)
+
+
+def _digest(data: bytes) -> str:
+    return sha256(data).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""Training examples that a station makes from its own snapshots."""

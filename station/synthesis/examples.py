@@ -1,0 +1,104 @@
+"""Fresh examples for each round, made from a station's own snapshots."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from common.classes import CLASSES, INTERFERENCE, NONE, UNKNOWN, is_new
+from common.parallel import in_blocks
+from common.settings.method import Training
+from station.data.dataset import Dataset
+from station.data.examples import Examples, allowed_classes, of_new_class
+from station.spectrogram import BLOCK, WHOLE, spectrograms
+from station.synthesis.injection import fading, inject
+from station.synthesis.transplants import remade, transplant
+
+MADE_WEIGHT = 2
+LENIENT_SHARE = 0.85
+REMADE_SHARE = 0.5  # of the transplants of a new class
+MOST_DRAWN = 1024
+HARMLESS_SHARE = 0.4  # of injected jammers; a clean copy always gets harmless effects
+LONGEST_HARMLESS_S = 0.02  # In a longer snapshot, a burst that can be seen lasts long enough to be interference.
+
+
+def injected(
+    dataset: Dataset, backgrounds: np.ndarray, classes: tuple[str, ...], training: Training, rng: np.random.Generator
+) -> Examples:
+    """Ideal jammers and harmless effects on the clean snapshots `backgrounds`."""
+    brief = _brief(dataset, backgrounds)
+    labels = [NONE] * (_drawn(training) // 2 * (training.harmless and brief))
+    labels += np.resize(["chirp", *CLASSES[1:]], _drawn(training) * 2 // 3 * training.inject).tolist()
+    if training.inject and not brief and dataset.folder.kind == "spectrogram":
+        labels += [INTERFERENCE] * _drawn(training)
+        labels += [NONE] * (_drawn(training) // 2)
+    return replace(_added(labels, dataset, backgrounds, classes, training, rng), weight=MADE_WEIGHT)
+
+
+def outliers(
+    dataset: Dataset, backgrounds: np.ndarray, classes: tuple[str, ...], training: Training, rng: np.random.Generator
+) -> Examples:
+    """Jammers of no class on the clean snapshots `backgrounds`."""
+    count = np.clip(round(training.steps * training.batch * training.odd_share), 1, MOST_DRAWN)
+    made = _added([UNKNOWN] * count, dataset, backgrounds, classes, training, rng)
+    # A new class has few examples to hold its ground with, and an outlier may happen to look just like it.
+    lenient = np.outer(rng.random(count) < LENIENT_SHARE, [is_new(name) for name in classes])
+    return replace(made, allowed=made.allowed | lenient, outliers=True)
+
+
+def _brief(dataset: Dataset, backgrounds: np.ndarray) -> bool:
+    return dataset.entry(backgrounds[0]).snapshot.duration_s <= LONGEST_HARMLESS_S
+
+
+def _added(
+    labels: list[str],
+    dataset: Dataset,
+    backgrounds: np.ndarray,
+    classes: tuple[str, ...],
+    training: Training,
+    rng: np.random.Generator,
+) -> Examples:
+    brief = _brief(dataset, backgrounds)
+    rows, rngs = rng.choice(backgrounds, len(labels)), rng.spawn(len(labels))
+
+    def make(index: int) -> np.ndarray:
+        row, label, own = rows[index], labels[index], rngs[index]
+        if label == INTERFERENCE or (label == NONE and not brief):
+            return fading(dataset.read(row), label != NONE, own)
+        floor_db = dataset.inputs.floors[dataset.inputs.receiver[row], WHOLE]
+        rough = training.harmless and brief and (label == NONE or own.random() < HARMLESS_SHARE)
+        return inject(dataset.read(row), dataset.entry(row).snapshot.sample_rate_hz, floor_db, label, rough, own)
+
+    return _made(make, dataset, rows, allowed_classes(labels, classes))
+
+
+def transplanted(
+    dataset: Dataset, backgrounds: np.ndarray, jammed: Examples, training: Training, rng: np.random.Generator
+) -> Examples:
+    """The station's real jammers, moved onto other backgrounds and farther away. They need no ideal waveform."""
+    inputs, chosen = dataset.inputs, rng.integers(len(jammed.rows), size=_drawn(training) // 5)
+    rows = jammed.rows[chosen]
+    jnr, rngs = inputs.jnr(rows), rng.spawn(len(rows))
+    new = of_new_class(jammed.allowed).all()
+
+    def make(index: int) -> np.ndarray:
+        alike = backgrounds[inputs.receiver[backgrounds] == inputs.receiver[rows[index]]]
+        snapshot, own = dataset.read(rows[index]), rngs[index]
+        move = remade if new and own.random() < REMADE_SHARE else transplant
+        return move(snapshot, dataset.read(own.choice(alike)), float(jnr[index]), own) if len(alike) else snapshot
+
+    return _made(make, dataset, rows, jammed.allowed[chosen])
+
+
+def _drawn(training: Training) -> int:
+    """How many examples one member draws in a turn: there is no use in making many more."""
+    return int(np.clip(training.steps * training.batch, BLOCK, MOST_DRAWN))
+
+
+def _made(make: Callable[[int], np.ndarray], dataset: Dataset, like: np.ndarray, allowed: np.ndarray) -> Examples:
+    """The snapshots that `make` returns, as if from the receivers of the rows `like`."""
+    made = in_blocks(lambda block: spectrograms([make(index) for index in block]), range(len(like)), BLOCK)
+    inputs = replace(
+        dataset.inputs, spectrograms=np.concatenate([spectrograms([]), *made]), receiver=dataset.inputs.receiver[like]
+    )
+    return Examples(inputs, np.arange(len(like)), allowed)

@@ -1,0 +1,1 @@
+"""The members in torch, and the one loop that trains them."""

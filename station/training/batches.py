@@ -1,0 +1,80 @@
+"""A training set, served in batches."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from common.model.front_end import ROWS, SHAPE
+from common.settings.method import Training
+from station.data.examples import Examples, of_new_class
+
+SHIFT = ROWS // 8
+STRETCH = 0.25  # in nepers
+NEW_SHARE = 1 / 8  # of a balanced batch, on top of it, so that new classes take no examples from the old
+ROWS_AT_ONCE = 64  # Images are made for several batches in one go.
+
+
+@dataclass(frozen=True)
+class Batch:
+    images: np.ndarray
+    allowed: np.ndarray
+    weight: np.ndarray  # of each row in the loss
+    negative: np.ndarray
+
+
+def batches(training_set: Sequence[Examples], training: Training, rng: np.random.Generator) -> Iterator[Batch]:
+    """Endless batches: half clean and half jammed if `training.balanced`, otherwise shuffled epochs."""
+    source = np.concatenate([np.full(len(examples.rows), index) for index, examples in enumerate(training_set)])
+    rows = np.concatenate([examples.rows for examples in training_set])
+    allowed = np.concatenate([examples.allowed for examples in training_set])
+    negative = np.array([examples.negative for examples in training_set])[source]
+    weight = np.array([examples.weight for examples in training_set], float)[source]
+    is_outlier = np.array([examples.outliers for examples in training_set])[source]
+    outliers, usual = np.flatnonzero(is_outlier), np.flatnonzero(~is_outlier)
+    outlier_count = round(training.batch * training.odd_share) if len(outliers) else 0
+
+    if training.balanced:
+        draws = _balanced(allowed[usual], weight[usual], training.batch - outlier_count, rng)
+    else:
+        draws = _shuffled(len(usual), training.batch - outlier_count, rng)
+    draws = (np.append(usual[draw], rng.choice(outliers, outlier_count)) for draw in draws)
+    while True:
+        drawn = list(islice(draws, max(ROWS_AT_ONCE // training.batch, 1)))
+        chosen = np.concatenate(drawn)
+        images = np.empty((len(chosen), *SHAPE), np.float32)
+        for index in np.unique(source[chosen]):
+            here = source[chosen] == index
+            blind = rng.random(here.sum()) < training.blind_share
+            images[here] = training_set[index].inputs.images(rows[chosen[here]], blind)
+        ends = np.cumsum([len(draw) for draw in drawn])
+        for draw, own in zip(drawn, np.split(augment(images, rng) if training.augment else images, ends), strict=False):
+            kind = negative[draw]
+            share = 1 / np.bincount(kind).astype(np.float32)[kind.astype(int)]  # Each kind of loss has its own mean.
+            yield Batch(own, allowed[draw], share, kind)
+
+
+def _shuffled(total: int, batch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Each epoch in batches of nearly equal size: a last batch of two would upset BatchNorm."""
+    while True:
+        yield from np.array_split(rng.permutation(total), -(-total // batch))
+
+
+def _balanced(allowed: np.ndarray, weight: np.ndarray, batch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    clean, new = allowed[:, 0], of_new_class(allowed)
+    sides = [rows for rows in (np.flatnonzero(clean), np.flatnonzero(~clean & ~new)) if len(rows)]
+    on_top = [(np.flatnonzero(new), max(round(batch * NEW_SHARE), 1) if sides else batch)] if new.any() else []
+    while True:
+        halves = rng.permutation([(batch + side) // len(sides) for side in range(len(sides))])
+        counts = [*zip(sides, halves, strict=True), *on_top]
+        yield np.concatenate([rng.choice(rows, count, p=weight[rows] / weight[rows].sum()) for rows, count in counts])
+
+
+def augment(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The same jammer from another device: mirrored in frequency or time, tuned a little off, wider or narrower."""
+    count, middle = len(images), (ROWS - 1) / 2
+    stretch = rng.choice([-1, 1], (count, 1)) * np.exp(rng.uniform(-STRETCH, STRETCH, (count, 1)))
+    rows = np.rint(middle + stretch * (np.arange(ROWS) - middle) + rng.uniform(-SHIFT, SHIFT, (count, 1))).astype(int)
+    moved = zip(images, rows % ROWS, rng.choice([-1, 1], count), strict=True)
+    return np.array([image[:, own, ::along] for image, own, along in moved])
