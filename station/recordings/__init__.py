@@ -3,6 +3,6 @@
 from station.recordings.facts import Facts, StationSettings
 from station.recordings.finding import find_recordings
 from station.recordings.opener import open_recording
-from station.recordings.recording import Recording, Snapshot
+from station.recordings.recording import BadSnapshot, Recording, Snapshot
 
-__all__ = ["Facts", "Recording", "Snapshot", "StationSettings", "find_recordings", "open_recording"]
+__all__ = ["BadSnapshot", "Facts", "Recording", "Snapshot", "StationSettings", "find_recordings", "open_recording"]

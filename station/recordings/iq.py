@@ -11,7 +11,15 @@ import numpy as np
 
 from common.errors import InputError
 from station.recordings.facts import Facts, missing
-from station.recordings.recording import BYTES_PER_READ, Kind, Recording, Snapshot, read_bytes, receiver_key
+from station.recordings.recording import (
+    BYTES_PER_READ,
+    BadSnapshot,
+    Kind,
+    Recording,
+    Snapshot,
+    read_bytes,
+    receiver_key,
+)
 from station.recordings.samples import Datatype, baseband, decode
 
 MIN_SNAPSHOT_SAMPLES = 2_000
@@ -134,7 +142,7 @@ class IqRecording(Recording):
             samples = decode(self.stored(number, first_sample, count), stream.datatype)
         except ValueError as error:
             start_s = self.cuts.starts_s[number] + first_sample / stream.sample_rate_hz
-            raise InputError(f"{self.path}: the samples at {start_s:.9g} s {error}") from None
+            raise BadSnapshot(f"{self.path}: the samples at {start_s:.9g} s {error}") from None
         return baseband(samples, stream.sample_rate_hz, stream.if_hz)
 
     def stored(self, number: int, first_sample: int, count: int) -> np.ndarray:

@@ -17,6 +17,10 @@ BYTES_PER_READ = 2**24
 _LFS_POINTER = b"version https://git-lfs"
 
 
+class BadSnapshot(InputError):
+    """One snapshot's values cannot be a signal. The rest of its recording may be sound."""
+
+
 @dataclass(frozen=True, slots=True)
 class Snapshot:
     """The part of a recording that gets one answer."""
@@ -74,7 +78,10 @@ class Recording(ABC):
 
     @abstractmethod
     def read(self, snapshot: Snapshot) -> np.ndarray:
-        """Complex64 baseband (samples,), or float32 linear power (frequencies, times), lowest frequency first."""
+        """Complex64 baseband (samples,), or float32 linear power (frequencies, times), lowest frequency first.
+
+        Raises BadSnapshot if its values cannot be used, and another InputError if the file cannot be read.
+        """
 
     def verify(self) -> None:
         """Raise InputError if the data is not what its checksums say. This reads all of it."""

@@ -14,8 +14,8 @@ from numpy.lib import format as npy
 from common.errors import InputError
 from station.recordings.facts import SPECTROGRAM_DB, Facts, missing
 from station.recordings.iq import MAX_CAPTURES, Capture, IqRecording, count_samples, describe_stream, iq_recording
-from station.recordings.recording import Kind, Recording, Snapshot, checked_size, read_bytes, receiver_key
-from station.recordings.samples import Datatype, check_numbers
+from station.recordings.recording import BadSnapshot, Kind, Recording, Snapshot, checked_size, read_bytes, receiver_key
+from station.recordings.samples import Datatype, checked_range, no_signal
 
 MAX_SPECTROGRAM_VALUES = 2**24
 MAX_DB = 300.0  # Linear power must fit float32, with room for sums.
@@ -67,9 +67,11 @@ class SpectrogramRecording(Recording):
         with np.errstate(over="ignore", invalid="ignore"):
             power_db = stored.reshape(shape, order=array.order).astype(np.float32, order="C")
         try:
-            check_numbers(power_db, -np.inf, MAX_DB)
+            low, high = checked_range(power_db, -np.inf, MAX_DB)
+            if low == high:
+                raise no_signal(low)
         except ValueError as error:
-            raise InputError(f"{self.path}: the dB values at {snapshot.start_s:.9g} s {error}") from None
+            raise BadSnapshot(f"{self.path}: the dB values at {snapshot.start_s:.9g} s {error}") from None
         return np.exp(np.maximum(power_db, -MAX_DB) * np.float32(np.log(10) / 10))
 
 
