@@ -70,6 +70,7 @@ class StationSettings(Facts):
     new_classes: tuple[Word, ...] = ()
     dataset: Word | None = None
     split_list: str | None = None
+    notify: tuple[str, ...] = Field((), repr=False)  # Apprise URLs, which hold secrets.
 
     @property
     def labels(self) -> tuple[str, ...]:
