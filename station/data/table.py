@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from common.errors import InputError
@@ -17,6 +17,7 @@ MAX_TITLE_ROWS = 50
 BYTE_ORDER_MARK = "\ufeff"
 _NUMBER = re.compile(r"[+-]?(\d{1,20}([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,2})?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+Cells = Mapping[str, str | float]  # by column
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +106,66 @@ def without_row(path: Path, text: str, row: str) -> str:
         raise InputError(f"{path}: the row {row.strip()!r} has been changed since: mend it there")
     del lines[places[-1]]
     return "".join(lines)
+
+
+def edited(path: Path, text: str, changed: Mapping[int, Sequence[Cells]], added: Sequence[Cells] = ()) -> str:
+    """The new text of the table, in its own delimiter, decimal mark and line ending.
+
+    The row of each `Row.line` in `changed` gives way to copies of itself, one for each set of new cells.
+    """
+    mark, text = BYTE_ORDER_MARK * text.startswith(BYTE_ORDER_MARK), text.removeprefix(BYTE_ORDER_MARK)
+    text = text if text.strip() else ",".join(REQUIRED + SPAN) + "\n"
+    before = list(_parse(path, text))
+    number, delimiter = _find_header(path, text)
+    lines = list(io.StringIO(text, newline=""))
+    ending = next(iter(re.findall(r"\r\n|\r|\n", lines[number - 1])), "\n")
+    pointed = delimiter != ";" or any("." in row.text(name) for row in before for name in SPAN)
+    records = list(_records(lines[number - 1 :], delimiter))
+    header, headings = records[0]
+    columns = [_column_name(heading) for heading in headings]
+    absent = [name for name in SPAN if name not in columns and any(name in c for c in chain(added, *changed.values()))]
+    columns += absent
+
+    def written(cells: Cells) -> dict[str, str]:
+        return {name: _cell(name, value, pointed) for name, value in cells.items()}
+
+    def row(old: list[str], cells: Cells) -> str:
+        new, padded = written(cells), zip_longest(columns, old, fillvalue="")
+        return _line((new.get(name, cell) for name, cell in padded), delimiter, ending)
+
+    parts, bare = lines[: number - 1], header.rstrip("\r\n")
+    for line, (record, old) in enumerate(records, number):
+        if line in changed:
+            parts += (row(old, cells) for cells in changed[line])
+        elif record.rstrip("\r\n") == bare:  # Joined files repeat their header.
+            parts.append(record.replace(bare, delimiter.join([bare, *absent])))
+        else:
+            parts.append(record)
+    parts += [ending] * (bool(added) and not parts[-1].endswith(("\r", "\n")))
+    text = "".join([*parts, *(row([], cells) for cells in added)])
+
+    meant = [each.cells | written(cells) for each in before for cells in changed.get(each.line, [{}])]
+    if [_filled(each.cells) for each in _parse(path, text)] != [*map(_filled, meant), *map(written, added)]:
+        raise InputError(f"{path}: it cannot be edited without changing what it says: give it one plain header row")
+    return mark + text
+
+
+def _records(lines: list[str], delimiter: str) -> Iterator[tuple[str, list[str]]]:
+    """Each row's text, which may be several lines, and its cells."""
+    reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
+    for cells in reader:
+        yield "".join(lines[start : reader.line_num]), cells
+        start = reader.line_num
+
+
+def _cell(column: str, value: str | float, pointed: bool) -> str:
+    if isinstance(value, str):
+        return _never_a_formula(value) if column == "file" else value
+    return f"{value:.9f}".rstrip("0").rstrip(".").replace(".", "." if pointed else ",")
+
+
+def _filled(cells: Mapping[str, str]) -> dict[str, str]:
+    return {name: cell for name, cell in cells.items() if cell}
 
 
 def can_name(file: str) -> bool:
