@@ -40,28 +40,45 @@ services:
       - a9-south-state:/home/jamwatch/deployment/stations/a9-south
       - a9-south-data:/home/jamwatch/deployment/stations/a9-south/data
 
-  # Docker creates the host's folder for root. This hands it to the image's user, and is all that runs as root.
+  # Lends the host's folder to the image's user and, when it is stopped, gives it to the owner of this file.
+  # It is all that runs as root.
   folder:
     <<: *service
-    command: chown --reference=deployment runs
+    command: >-
+      sh -c 'trap "chown -hR --reference=owner runs; exit" TERM INT;
+      chown -hR --reference=deployment runs || exit; sleep infinity & wait'
+    restart: unless-stopped
+    healthcheck: { test: [CMD-SHELL, "grep -qx sleep /proc/[0-9]*/comm"], interval: 5s, start_period: 2m }
     user: root
     cap_add: [CHOWN, DAC_READ_SEARCH]
     network_mode: none
-    volumes: ["./compose-runs:/home/jamwatch/runs"]
+    volumes:
+      - ./compose-runs:/home/jamwatch/runs:z
+      - ./docker-compose.yml:/home/jamwatch/owner:ro,z
     depends_on:
       setup: { condition: service_completed_successfully }
 
-  # The SuperLink on this container's loopback, behind nginx. It registers the stations' keys.
+  # Holds the address and the loopback that `server` and `run` share, so that either can restart without the other.
+  network:
+    <<: *service
+    command: sleep infinity
+    restart: unless-stopped
+    networks: { default: { aliases: [server] } }
+    depends_on:
+      setup: { condition: service_completed_successfully }
+
+  # The SuperLink on loopback, behind nginx. It registers the stations' keys.
   server:
     <<: *service
     command: jamwatch service server deployment/server
     restart: unless-stopped
     healthcheck: { <<: *health, test: [CMD, jamwatch, service, check, deployment/server] }
+    network_mode: service:network
     volumes: &server-volumes
       - server:/home/jamwatch/deployment/server
-      - ./compose-runs:/home/jamwatch/runs
+      - ./compose-runs:/home/jamwatch/runs:z
     depends_on:
-      folder: { condition: service_completed_successfully }
+      folder: { condition: service_healthy }
 
   lab:
     <<: *station
@@ -96,11 +113,12 @@ services:
       - a9-south-data:/home/jamwatch/deployment/stations/a9-south/data:ro
 
   # It shares the server's loopback, the only place from which a run can be started. After a failure it resumes.
+  # It waits for a server that restarts, which costs none of its five tries.
   run:
     <<: *service
-    command: jamwatch service run deployment/server --out runs/demo
+    command: jamwatch service run deployment/server --out runs/demo --wait 600
     restart: on-failure:5
-    network_mode: service:server
+    network_mode: service:network
     volumes: *server-volumes
     depends_on:
       server: { condition: service_healthy }

@@ -12,6 +12,13 @@ from flwr.supercore.constant import NodeStatus
 from flwr.supercore.control import ControlHttpClient
 from flwr.superlink.grid import InMemoryGrid
 
+# The errors with which Flower answers for a node that is offline, or for a message or an upload that has expired.
+LOST_IN_TRANSIT = (ErrorCode.NODE_UNAVAILABLE, ErrorCode.MESSAGE_UNAVAILABLE, ErrorCode.REPLY_MESSAGE_UNAVAILABLE)
+
+# A SuperNode uploads two pieces at a time, and waits 30 s for each. Two of these take 17 s at 128 kbit/s.
+PIECE_BYTES = 2**17
+SMALL_PIECES = {"FLWR_PRIVATE_MAX_ARRAY_CHUNK_SIZE": str(PIECE_BYTES)}  # for the environment; Flower's are 5 MiB
+
 
 def is_simulation_process() -> bool:
     """Whether this is the process that Flower starts for one simulated run, and in which it will start Ray."""

@@ -44,6 +44,12 @@ class Reply(BaseModel, frozen=True, allow_inf_nan=False):
     failure: str | None = None  # why the task was not done; the others go on
 
 
+class Receipt(BaseModel, frozen=True):
+    """The answer to a probe, which asks what has become of a task."""
+
+    kept: bool  # The station has done it, and still has the reply.
+
+
 Request = tuple[Task, Payload]
 Response = tuple[Task, Reply, Payload]
 

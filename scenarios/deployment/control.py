@@ -18,6 +18,7 @@ from common.protocol import flower_internals as flower
 from common.run_folder import RunFolder
 from scenarios.deployment.folders import ServerFolder
 from scenarios.deployment.keys import registered_form
+from scenarios.deployment.services import WATCH_S, healthy
 from scenarios.runner.folder import run_folder
 from scenarios.runner.loading import load_scenario
 
@@ -78,6 +79,23 @@ def run_deployed(server: ServerFolder, out: Path, console: Console) -> RunFolder
     if status.sub_status != flower.SubStatus.COMPLETED:
         raise RunError(status.details.rpartition("jamwatch: ")[2] or f"the run has {status.sub_status}")
     return run
+
+
+def run_through_restarts(server: ServerFolder, out: Path, console: Console, wait_s: float) -> RunFolder:
+    """`run_deployed`, which waits up to `wait_s` for the server to start, and resumes whenever it has restarted."""
+    while True:
+        deadline = time.monotonic() + wait_s
+        while not healthy(server):
+            if time.monotonic() > deadline:
+                raise RunError(f"the server has been down for {wait_s:g} s. The same command resumes the run")
+            time.sleep(WATCH_S)
+        superlink = server.inner_address  # Each start has another.
+        try:
+            return run_deployed(server, out, console)
+        except RunError:
+            if healthy(server) and server.inner_address == superlink:
+                raise
+            log.warning("The server has stopped. The run resumes if it is back within %g s.", wait_s)
 
 
 def _app(run: RunFolder) -> flower.Fab:

@@ -46,8 +46,11 @@ class LocalServices(ExitStack):
         while True:
             with suppress(TimeoutExpired):
                 return self.run.wait(RESTART_S)
-            for node in [node for node, process in self.stations.items() if process.poll() is not None]:
-                self.start_station(node)
+            self.restart_stopped()
+
+    def restart_stopped(self) -> None:
+        for node in [node for node, process in self.stations.items() if process.poll() is not None]:
+            self.start_station(node)
 
     def _start(self, service: str, folder: Folder) -> Popen[bytes]:
         with folder.log.open("a") as log:

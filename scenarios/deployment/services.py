@@ -23,6 +23,8 @@ from scenarios.processes import child
 
 START_S = 120
 WATCH_S = 2
+# After 83 minutes Flower stops waiting for a task's download, yet its SuperNode would wait for the reply for ever.
+RETRY_S = 1800
 
 
 def enter(folder: Folder) -> None:
@@ -64,6 +66,8 @@ def serve_server(server: ServerFolder) -> NoReturn:
 def serve_station(node: NodeFolder) -> NoReturn:
     """Become the station's SuperNode."""
     enter(node)
+    from common.protocol.flower_internals import SMALL_PIECES  # Flower reads the environment on import.
+
     settings = node.settings()
     if not (settings.station and settings.data):
         raise InputError(f"{node.settings_file} names no `station` and `data`: is this the server's folder?")
@@ -75,8 +79,9 @@ def serve_station(node: NodeFolder) -> NoReturn:
     command = [
         *("flower-supernode", "--superlink", node.address, "--host", inner.host, "--port", inner.port),
         *("--root-certificates", node.authority, "--auth-supernode-private-key", node.key, "--node-config", config),
+        *("--max-wait-time", RETRY_S),
     ]
-    os.execvp("flower-supernode", list(map(str, command)))
+    os.execvpe("flower-supernode", list(map(str, command)), os.environ | SMALL_PIECES)
 
 
 def healthy(folder: Folder) -> bool:

@@ -3,39 +3,18 @@
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from threading import Event
 
-from flwr.app import Message, MessageType
 from flwr.serverapp import Grid
 
-from common.parallel import in_background
-from common.protocol.flower_internals import ErrorCode, NodeInfo
+from common.protocol.flower_internals import NodeInfo
 from common.protocol.messages import Reply, Request, Response, Task
-from common.protocol.records import pack, unpack
+from common.protocol.records import unpack
+from server.transport.delivery import Delivery
 
 POLL_S = 0.05
-TASK_TTL_S = 30 * 24 * 3600  # The paper's schedules can outlast Flower's default of 12 hours.
 REASON_LENGTH = 300
-
-
-@dataclass(frozen=True)
-class Flight:
-    """A task that a node has been sent."""
-
-    request: Request
-    node: NodeInfo
-    reply: Future[Message | None]
-    dropped: Event
-
-    def lost(self, nodes: dict[int, NodeInfo]) -> bool:
-        """Whether the node has gone or restarted without answering."""
-        if self.reply.done():
-            message = None if self.reply.exception() else self.reply.result()
-            return bool(message and message.has_error() and message.error.code == ErrorCode.NODE_UNAVAILABLE)
-        node = nodes.get(self.node.node_id)
-        return not node or node.last_activated_at != self.node.last_activated_at
 
 
 @dataclass
@@ -48,8 +27,8 @@ class GridExchange:
     grid: Grid
     deployed: bool
     at_once: int | None = None
-    flights: dict[int, Flight] = field(default_factory=dict)  # by node
-    overdue: dict[int, Flight] = field(default_factory=dict)  # Their nodes get nothing new until they stir.
+    under_way: dict[int, Delivery] = field(default_factory=dict)  # by node
+    overdue: dict[int, Delivery] = field(default_factory=dict)  # Their nodes get nothing new until they stir.
     seen_at: dict[str, float] = field(default_factory=lambda: defaultdict(time.monotonic))
     news: Event = field(default_factory=Event)
 
@@ -59,7 +38,7 @@ class GridExchange:
         limit_s = outbox[0][0].scenario.time_limit_s
         allowed_s = limit_s if self.deployed else 2 * limit_s
         deadline = time.monotonic() + allowed_s
-        while outbox or self.flights:
+        while outbox or self.under_way:
             self.news.clear()
             nodes = {node.node_id: node for node in self.grid.get_nodes()}
             self.seen_at.update((node.name, time.monotonic()) for node in nodes.values())
@@ -68,7 +47,7 @@ class GridExchange:
                 deadline = time.monotonic() + allowed_s
             if time.monotonic() < deadline:
                 self._dispatch(nodes, outbox)
-                responses += [] if self.flights else self._give_up(nodes, outbox)
+                responses += [] if self.under_way.keys() & nodes else self._give_up(nodes, outbox)
             else:
                 responses += self._time_out(nodes, outbox, limit_s)
             yield from responses
@@ -76,77 +55,75 @@ class GridExchange:
                 self.news.wait(20 * POLL_S)
 
     def _collect(self, nodes: dict[int, NodeInfo], outbox: deque[Request]) -> list[Response]:
-        """The replies that have come. A task that was lost with its node goes back into the outbox."""
+        """The replies that have come. A task whose node is gone for good goes back into the outbox."""
+        for node, delivery in list(self.overdue.items()):
+            if delivery.reply.done() or node not in nodes:
+                self.overdue.pop(node).abandon()
         responses = []
-        for node, flight in (self.flights | self.overdue).items():
-            if (lost := flight.lost(nodes)) or flight.reply.done():
-                flight.dropped.set()
-                if self.overdue.pop(node, None):
-                    continue
-                del self.flights[node]
-                if lost:
-                    outbox.append(flight.request)
-                else:
-                    responses.append(self._read(flight))
+        for node, delivery in list(self.under_way.items()):
+            if delivery.reply.done():
+                responses.append(self._read(self.under_way.pop(node)))
+            elif node not in nodes and self._connected(delivery.request[0], nodes):  # Another has taken its place.
+                self.under_way.pop(node).abandon()
+                outbox.append(delivery.request)
         return responses
 
     def _dispatch(self, nodes: dict[int, NodeInfo], outbox: deque[Request]) -> None:
-        free = [node for key, node in nodes.items() if key not in self.flights and key not in self.overdue]
+        free = [node for key, node in nodes.items() if key not in self.under_way and key not in self.overdue]
         for node in free:
             request = next((request for request in outbox if self._serves(node, request[0])), None)
-            if request and len(self.flights) != self.at_once:
+            if request and len(self.under_way) != self.at_once:
                 outbox.remove(request)
-                self.flights[node.node_id] = self._send(request, node)
+                self.under_way[node.node_id] = self._send(request, node)
 
     def _give_up(self, nodes: dict[int, NodeInfo], outbox: deque[Request]) -> list[Response]:
         """With nothing else under way, only a station that was here a moment ago is worth waiting for."""
         responses = []
+        for node, delivery in list(self.under_way.items()):
+            if self._gone(delivery.request[0]):
+                self.under_way.pop(node).abandon()
+                outbox.append(delivery.request)
         for request in list(outbox):
-            task = request[0]
-            gone = self.deployed and time.monotonic() - self.seen_at[task.station.name] > task.scenario.link.patience_s
-            if gone or any(self._serves(node, task) for node in nodes.values()):
+            if self._gone(task := request[0]) or self._connected(task, nodes):
                 outbox.remove(request)
                 responses.append(self._unsent(task, nodes))
         return responses
 
     def _time_out(self, nodes: dict[int, NodeInfo], outbox: deque[Request], limit_s: float) -> list[Response]:
-        responses = [_failed(f.request[0], f"it did not answer within {limit_s:g} s") for f in self.flights.values()]
+        reason = f"it did not answer within {limit_s:g} s"
+        responses = [_failed(delivery.request[0], reason) for delivery in self.under_way.values()]
         responses += [self._unsent(task, nodes) for task, _ in outbox]
-        self.overdue |= self.flights
-        self.flights.clear()
+        self.overdue |= self.under_way
+        self.under_way.clear()
         outbox.clear()
         return responses
 
     def _serves(self, node: NodeInfo, task: Task) -> bool:
         return node.name == task.station.name or not self.deployed
 
+    def _connected(self, task: Task, nodes: dict[int, NodeInfo]) -> bool:
+        return any(self._serves(node, task) for node in nodes.values())
+
+    def _gone(self, task: Task) -> bool:
+        return self.deployed and time.monotonic() - self.seen_at[task.station.name] > task.scenario.link.patience_s
+
     def _unsent(self, task: Task, nodes: dict[int, NodeInfo]) -> Response:
-        connected = any(self._serves(node, task) for node in nodes.values())
+        connected = self._connected(task, nodes)
         return _failed(task, "it is still busy with an earlier task" if connected else "it is not connected")
 
-    def _send(self, request: Request, node: NodeInfo) -> Flight:
-        """Each reply is awaited in a thread of its own, since Flower blocks on one whose upload has stalled."""
-        kind = MessageType.EVALUATE if request[0].step == "assess" else MessageType.TRAIN
-        sent = list(self.grid.push_messages([Message(pack(*request), node.node_id, kind, ttl=TASK_TTL_S)]))
-        dropped = Event()
+    def _send(self, request: Request, node: NodeInfo) -> Delivery:
+        delivery = Delivery(self.grid, request, node.node_id, self._poll_s)
+        delivery.reply.add_done_callback(lambda _: self.news.set())
+        delivery.start(probing=self.deployed)
+        return delivery
 
-        def await_reply() -> Message | None:
-            while True:
-                for message in self.grid.pull_messages(sent):
-                    if message.metadata.reply_to_message_id in sent:
-                        return message
-                if dropped.wait(POLL_S * (10 + len(self.flights) if self.deployed else 1)):
-                    return None
+    def _poll_s(self) -> float:
+        return POLL_S * (10 + len(self.under_way) if self.deployed else 1)
 
-        reply = in_background(await_reply)
-        reply.add_done_callback(lambda _: self.news.set())
-        return Flight(request, node, reply, dropped)
-
-    def _read(self, flight: Flight) -> Response:
-        task = flight.request[0]
+    def _read(self, delivery: Delivery) -> Response:
+        task = delivery.request[0]
         try:
-            message = flight.reply.result()
-            assert message
+            message = delivery.reply.result()
             if message.has_error():
                 return _failed(task, f"it crashed ({str(message.error.reason)[-REASON_LENGTH:]})")
             reply, payload = unpack(message.content, Reply)

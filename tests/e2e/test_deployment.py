@@ -9,6 +9,7 @@ import shutil
 import ssl
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -20,10 +21,12 @@ import yaml
 import jamwatch
 from common.errors import InputError
 from common.model.file import load_model
+from common.protocol.flower_internals import PIECE_BYTES
 from scenarios.address import Address
 from scenarios.deployment.folders import Deployment
 from scenarios.deployment.keys import new_station_key
 from scenarios.deployment.proxy import find_nginx
+from scenarios.deployment.relay import Relay
 from scenarios.deployment.services import healthy
 from scenarios.processes import child
 from scenarios.runner.loading import parse_overrides
@@ -33,7 +36,7 @@ PROJECT = Path(__file__).parents[2]
 SERVICES = yaml.safe_load((PROJECT / "docker-compose.yml").read_text())["services"]
 STATIONS = ["lab", "a6-west", "a2-north", "a9-south"]
 PATIENCE_S = 240
-LATE = "a9-south"
+LATE, MOBILE = "a9-south", "a2-north"
 SMALL = [
     *("width=0.125", "members=1", "rounds=1", "baselines=false", "averaging.indoor=false", "link.patience_s=25"),
     *("pretraining.steps=10", "training.steps=2"),
@@ -83,9 +86,7 @@ def compose(tmp_path_factory):
         pytest.skip("nginx is not installed")
     folder = tmp_path_factory.mktemp("compose")
     with Compose(folder) as compose:
-        (folder / "runs").mkdir()
-        for job in ("setup", "folder"):
-            assert compose.start(job).wait(120) == 0, compose.log(job)
+        assert compose.start("setup").wait(120) == 0, compose.log("setup")
         compose.server = compose.start("server")
         wait_until(lambda: healthy(compose.deployment.server), PATIENCE_S)
         yield compose
@@ -96,7 +97,7 @@ def compose(tmp_path_factory):
 def test_docker_compose_accepts_the_file():
     done = subprocess.run(["docker-compose", "config", "--format", "json"], cwd=PROJECT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert set(json.loads(done.stdout)["services"]) == {"setup", "folder", "server", "run", *STATIONS}
+    assert set(json.loads(done.stdout)["services"]) == {"setup", "folder", "network", "server", "run", *STATIONS}
 
 
 def test_a_station_mounts_only_its_own_volumes_and_the_image_owns_every_mount_point():
@@ -105,6 +106,27 @@ def test_a_station_mounts_only_its_own_volumes_and_the_image_owns_every_mount_po
         assert volume.split(":")[1].removeprefix("/home/jamwatch/") in dockerfile
     for name in STATIONS:
         assert [volume.split(":")[0] for volume in SERVICES[name]["volumes"]] == [f"{name}-state", f"{name}-data"]
+
+
+def test_every_folder_of_the_host_is_labelled_for_selinux():
+    mounts = [mount for service in SERVICES.values() for mount in service.get("volumes", []) if mount.startswith(".")]
+    assert mounts
+    assert all("z" in mount.split(":")[-1].split(",") for mount in mounts)
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give files away")
+def test_the_run_folder_is_lent_to_the_images_user_and_comes_back_to_the_hosts(tmp_path):
+    report = tmp_path / "runs" / "demo" / "report.html"
+    report.parent.mkdir(parents=True)
+    report.touch()
+    for name, user in {"deployment": 1000, "owner": 1234}.items():
+        (tmp_path / name).touch()
+        os.chown(tmp_path / name, user, user)
+    with Compose(tmp_path) as compose:
+        lender = compose.start("folder")
+        wait_until(lambda: "sleep" in [process.name() for process in psutil.Process(lender.pid).children()], 20)
+        assert report.stat().st_uid == 1000
+    assert {path.stat().st_uid for path in (report, report.parent, tmp_path / "runs")} == {1234}
 
 
 def test_the_superlink_listens_on_loopback_only(compose):
@@ -134,7 +156,13 @@ def test_an_unregistered_key_is_refused(compose, tmp_path):
     assert "SuperNode ID" not in compose.log("lab")
 
 
-def test_the_services_finish_a_model_although_one_station_restarts_and_one_is_late(compose, tmp_path):
+def test_the_services_finish_a_model_although_one_station_restarts_one_is_late_and_one_has_a_bad_link(
+    compose, tmp_path
+):
+    fast, mobile = (compose.enter_context(Relay(compose.address, bit_s)) for bit_s in (1e9, 128_000))
+    fast.carry(compose.deployment.station("lab"))
+    mobile.carry(compose.deployment.station(MOBILE))
+    mobile.break_next_upload()
     stations = {name: compose.start(name) for name in STATIONS if name != LATE}
     wait_until(lambda: all("SuperNode ID" in compose.log(name) for name in stations), PATIENCE_S)
     assert compose.check("a6-west") == 0
@@ -146,7 +174,22 @@ def test_the_services_finish_a_model_although_one_station_restarts_and_one_is_la
     stations["a6-west"].terminate()
     stations["a6-west"].wait(30)
     compose.start("a6-west")
-    assert run.wait(400) == 0, compose.log("run")
+
+    wait_until(lambda: "Failed to send message" in compose.log(MOBILE), PATIENCE_S)
+    mobile.stall()
+    time.sleep(5)
+    mobile.cut()
+    mobile.resume()
+
+    def finished():
+        if stations[MOBILE].poll() is not None:  # A cut in mid-handshake ends a SuperNode, and Docker restarts it.
+            stations[MOBILE] = compose.start(MOBILE)
+        return run.poll() is not None
+
+    wait_until(finished, PATIENCE_S)
+    assert run.returncode == 0, compose.log("run")
+    assert f"Station {MOBILE}: the reply was lost on the way, and is sent again" in compose.log("run")
+    assert PIECE_BYTES < fast.largest_upload_bytes < 1.1 * PIECE_BYTES  # of a pre-trained member of 700 kB
 
     plain = jamwatch.run("indoor-to-highway", tmp_path / "plain", flower=False, quiet=True, **parse_overrides(SMALL))
     model = load_model(out / "model.safetensors")

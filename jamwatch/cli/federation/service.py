@@ -31,7 +31,13 @@ def station(folder: Annotated[Path, typer.Argument(help="This station's folder o
 
 
 @app.command()
-def run(folder: ServerPath, out: Annotated[Path, typer.Option(help="The run folder. A run in it is resumed.")]) -> None:
+def run(
+    folder: ServerPath,
+    out: Annotated[Path, typer.Option(help="The run folder. A run in it is resumed.")],
+    wait: Annotated[
+        int, typer.Option(min=0, metavar="SECONDS", help="Wait this long for a server that is down, and then resume.")
+    ] = 0,
+) -> None:
     """Run the deployed scenario, on the server's machine."""
     from rich.console import Console
 
@@ -40,9 +46,11 @@ def run(folder: ServerPath, out: Annotated[Path, typer.Option(help="The run fold
     from server.report.summary import print_summary
 
     enter(home := ServerFolder(folder.resolve()))
-    from scenarios.deployment.control import run_deployed  # Flower reads the environment on import.
+    from scenarios.deployment import control  # Flower reads the environment on import.
 
-    finished = api.open_run(run_deployed(home, out, Console(stderr=True)).path)
+    console = Console(stderr=True)
+    done = control.run_through_restarts(home, out, console, wait) if wait else control.run_deployed(home, out, console)
+    finished = api.open_run(done.path)
     print_summary(finished.results, finished)
 
 

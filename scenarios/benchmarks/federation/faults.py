@@ -23,13 +23,18 @@ from scenarios.address import Address
 from scenarios.benchmarks.bench import Bench, check_only, slug
 from scenarios.benchmarks.trial import HIGHWAYS, WORLD, Trial
 from scenarios.deployment.folders import Deployment, NodeFolder
-from scenarios.deployment.local import LocalServices
+from scenarios.deployment.local import RESTART_S, LocalServices
+from scenarios.deployment.relay import Relay
 from scenarios.deployment.writing import write_deployment
 from scenarios.processes import end_session
 from scenarios.runner.run import in_process
 
 VICTIM = "south"
 TIME_LIMIT_S = 120
+UPSTREAM_BIT_S = 128_000
+OUTAGES_S = (50, 200)  # Flower marks a node offline after 40 to 60 s, and drops an unfinished upload after 180 s.
+MOBILE = "on a mobile link"
+MOBILE_LINK = {"link.time_limit_s": 900, "link.patience_s": 600}  # so that it is waited for
 WITHOUT, CLEAN = "clean, without it", "clean, with it"
 Strike = Callable[[LocalServices, NodeFolder], None]
 
@@ -66,12 +71,61 @@ def _restart(services: LocalServices, node: NodeFolder) -> None:
     services.keep_stations_up()
 
 
+def _break_link(relay: Relay, services: LocalServices, node: NodeFolder) -> None:
+    """Rounds take turns: an outage of each length while it uploads its update, then a TLS error."""
+    run = RunFolder(services.deployment.run)
+
+    def keep_up_until(condition: Callable[[], bool]) -> None:
+        while services.run.poll() is None and not _within(RESTART_S, condition):
+            services.restart_stopped()
+
+    def rounds_done() -> int:
+        return load_model(run.model).card.round
+
+    def strike(outage_s: int) -> None:
+        relay.uploading.clear()
+        if not outage_s:
+            relay.break_next_upload()
+        keep_up_until(relay.uploading.is_set)
+        if not relay.uploading.is_set():  # The run has no more rounds.
+            return
+        done, back_at = rounds_done(), time.monotonic() + outage_s
+        if outage_s:
+            relay.stall()
+            keep_up_until(lambda: time.monotonic() > back_at)
+            relay.cut()
+            relay.resume()
+        keep_up_until(lambda: rounds_done() > done)
+        fault = f"an outage of {outage_s} s" if outage_s else "a TLS error"
+        Console(stderr=True).out(f"Round {done + 1} ended {time.monotonic() - back_at:.0f} s after {fault}")
+
+    keep_up_until(run.model.exists)
+    for outage_s in (*OUTAGES_S, 0):
+        strike(outage_s)
+    services.keep_stations_up()
+
+
 def _deployed(strike: Strike, trial: Trial, name: str, scenario: Scenario) -> Path:
     """On SuperNodes, with TLS and the proxy."""
+    return _run(strike, _deploy(trial, name, scenario), scenario)
+
+
+def _mobile(trial: Trial, name: str, scenario: Scenario) -> Path:
+    deployment = _deploy(trial, name, scenario)
+    with Relay(deployment.server.address, UPSTREAM_BIT_S) as relay:
+        relay.carry(deployment.station(VICTIM))
+        return _run(partial(_break_link, relay), deployment, scenario)
+
+
+def _deploy(trial: Trial, name: str, scenario: Scenario) -> Deployment:
     Console(stderr=True).out(f"Running {trial.path.name}/{name}", highlight=False)
     deployment = Deployment(trial.path / name)
     shutil.rmtree(deployment.path, ignore_errors=True)
     write_deployment(scenario, deployment, Address.free(), Console(quiet=True))
+    return deployment
+
+
+def _run(strike: Strike, deployment: Deployment, scenario: Scenario) -> Path:
     with LocalServices(deployment) as services:
         services.bring_up(station.name for station in scenario.stations)
         services.start_run(stdout=subprocess.DEVNULL)
@@ -94,6 +148,7 @@ ARMS: dict[str, Callable[[Trial, str, Scenario], Path]] = {
     "killed": partial(_deployed, _kill),
     "hung": partial(_deployed, _hang),
     "killed and restarted": partial(_deployed, _restart),
+    MOBILE: _mobile,
 }
 
 
@@ -105,7 +160,8 @@ def faults(bench: Bench, seed: int, only: Sequence[str] = ()) -> str:
     rows = []
     first_with: dict[str, str] = {}
     for arm in (arm for arm in ARMS if arm in (WITHOUT, CLEAN, *only) or not only):
-        scenario = trial.scenario(trial.highways() + ([] if arm == WITHOUT else [victim]), limit)
+        stations = trial.highways() + ([] if arm == WITHOUT else [victim])
+        scenario = trial.scenario(stations, MOBILE_LINK if arm == MOBILE else limit)
         run = RunFolder(ARMS[arm](trial, f"faults-{slug(arm)}", scenario))
         logs = Metrics.load(run.metrics).stations
         errors = Score.total(score for name in HIGHWAYS if (score := logs[name].final)).errors
@@ -118,8 +174,14 @@ def faults(bench: Bench, seed: int, only: Sequence[str] = ()) -> str:
 
 
 def _wait_for(condition: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + 10 * TIME_LIMIT_S
+    if not _within(10 * TIME_LIMIT_S, condition):
+        raise RunError("the deployed run does not get on")
+
+
+def _within(limit_s: float, condition: Callable[[], bool]) -> bool:
+    deadline = time.monotonic() + limit_s
     while not condition():
         if time.monotonic() > deadline:
-            raise RunError("the deployed run does not get on")
+            return False
         time.sleep(0.2)
+    return True

@@ -43,6 +43,9 @@ class FakeGrid:
     def get_nodes(self):
         return list(self.nodes.values())
 
+    def get_node_ids(self):
+        return [node.node_id for node in self.get_nodes()]
+
     def push_messages(self, messages):
         [message] = messages
         message.metadata.__dict__["_message_id"] = str(len(self.sent))
@@ -112,13 +115,13 @@ def test_a_station_that_dies_at_work_is_given_up_before_the_time_limit():
     assert ask(GridExchange(grid, True), "ab") == {"a": "it is not connected", "b": 2}
 
 
-def test_a_station_that_restarts_at_work_gets_its_task_again():
-    def restart_once(message):
-        grid.nodes["a"] = NodeInfo(node_id=1, name="a", last_activated_at="just now")
-        return None if message is grid.sent[0] else echo(message)
+def test_a_station_whose_key_is_replaced_at_work_gets_its_task_on_the_new_node():
+    def replace(_):
+        grid.nodes["a"] = NodeInfo(node_id=3, name="a")
 
-    grid = FakeGrid("ab", a=restart_once)
-    assert ask(GridExchange(grid, True), "ab") == {"a": 1, "b": 2}
+    grid = FakeGrid("abc", a=replace)
+    del grid.nodes["c"]
+    assert ask(GridExchange(grid, True), "ab") == {"a": 3, "b": 2}
 
 
 def test_a_station_that_is_a_little_late_is_waited_for():
@@ -133,5 +136,5 @@ def test_a_station_that_is_a_little_late_is_waited_for():
 )
 def test_a_node_answers_even_if_its_work_hangs_or_crashes(work, reason, monkeypatch):
     monkeypatch.setattr(app, "_serve", work)
-    answer = app.handle(Message(pack(*tasks("a", time_limit_s=0.2), []), 1, "train"), SimpleNamespace())
+    answer = app.handle(Message(pack(*tasks("a", time_limit_s=0.2), []), 1, "train"), SimpleNamespace(node_config={}))
     assert reason in unpack(answer.content, Reply)[0].failure
