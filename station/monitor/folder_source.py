@@ -1,11 +1,12 @@
 """The snapshots of a folder that a recorder is writing to, each once, in the order of time."""
 
 import logging
+import sqlite3
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
 
 from common.errors import InputError
@@ -14,18 +15,18 @@ from station.data.cache import CHUNK
 from station.events.export import printable
 from station.events.pipeline import Source, is_unbroken, unicode_name
 from station.monitor.database import REVIEWED, Bookmark, Chunk, Database
-from station.recordings import Facts, Recording
-from station.recordings.clip import Clip
+from station.monitor.file_state import digest, fingerprint, layout, whole_snapshots, written_snapshots
+from station.recordings import Facts
 from station.recordings.facts import nearest_settings
 from station.recordings.finding import recordings_among, samples_file, walk
 from station.recordings.formats.sigmf import DATA
-from station.recordings.iq import MIN_SNAPSHOT_SAMPLES, IqRecording
 from station.recordings.opener import open_with
 
 log = logging.getLogger(__name__)
 
 POLL_S = 0.5
 SETTLED_S = 5.0  # A file that has not changed for this long is taken to be whole.
+TIDY_S = 3600.0
 UNFINISHED = {".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".lock"}
 
 
@@ -46,6 +47,7 @@ class FolderSource:
     database: Database
     once: bool = False  # Take every file as it is now, and stop.
     problems: set[str] = field(default_factory=set)  # with folders, as last reported
+    tidy_at: float = 0.0
 
     def __iter__(self) -> Iterator[Chunk]:
         while True:
@@ -62,7 +64,7 @@ class FolderSource:
         problems: set[str] = set()
         facts_in = cache(lambda parent: self.facts.over(nearest_settings(parent)))
         plan, chunk = [], Chunk()
-        for path in self._files(problems.add):
+        for path in (files := self._files(problems.add)):
             try:
                 facts = facts_in(path.parent)
             except InputError as error:
@@ -75,11 +77,26 @@ class FolderSource:
         for problem in sorted(problems - self.problems):
             log.warning("%s", printable(problem))
         self.problems = problems
+        if files and time.monotonic() >= self.tidy_at:  # An empty folder may be a share that is not mounted.
+            self._tidy(files)
         return [each[1:] for each in sorted(plan, key=lambda each: each[0])], chunk
 
     def _files(self, complain: Callable[[str], None]) -> list[Path]:
         files = walk(self.folder, {(self.station_folder / REVIEWED).resolve()}, complain)
         return recordings_among([file for file in files if file.suffix.lower() not in UNFINISHED])
+
+    def _name(self, path: Path) -> str:
+        return unicode_name(path.relative_to(self.station_folder) if path.is_relative_to(self.station_folder) else path)
+
+    def _tidy(self, files: list[Path]) -> None:
+        """Other folders may keep their events in the same store, and their files are not missed."""
+        present = set(map(self._name, files))
+        station_folder, folder = (Path(unicode_name(each)) for each in (self.station_folder, self.folder))
+        with suppress(sqlite3.OperationalError):  # The loop reports a full disk.
+            self.database.forget_files(
+                lambda name: name not in present and (station_folder / name).is_relative_to(folder), time.time()
+            )
+        self.tidy_at = time.monotonic() + TIDY_S
 
     def _chunks(self, plan: list[tuple[Path, Facts, int]], chunk: Chunk) -> Iterator[Chunk]:
         """Files are opened again one by one, since a long backlog of them would not fit in memory."""
@@ -103,8 +120,7 @@ class FolderSource:
 
     def _unread(self, path: Path, facts: Facts, chunk: Chunk) -> Unread | None:
         """None if there is nothing to read now. Where that is final, the bookmark goes into `chunk`."""
-        inside = path.is_relative_to(self.station_folder)
-        name = unicode_name(path.relative_to(self.station_folder) if inside else path)
+        name = self._name(path)
         files = dict.fromkeys((path, samples_file(path)))
         try:
             marks = [change_mark(file) for file in files if file.exists()]
@@ -112,23 +128,33 @@ class FolderSource:
         except (OSError, IndexError):
             return None
         settled = abs(time.time() - max(changed_ns for *_, changed_ns in marks) / 1e9) > SETTLED_S
-        # A bad file is tried again when it changes, and also when the facts about it do.
-        mark, bad_mark = _digest(repr(marks).encode()), _digest(repr((marks, facts)).encode())
+        # A file is looked at again when it changes, and also when the facts about it do.
+        mark = digest(repr((marks, [getattr(facts, key) for key in Facts.model_fields])).encode())
         whole = settled or self.once
-        if self.database.mark(name) in (mark, bad_mark) or (path.suffix == DATA and not whole):
+        if self.database.mark(name) == mark or (path.suffix == DATA and not whole):
             return None
         try:
             recording = open_with(path, facts, growing=not settled)
-            stop, fingerprint = _whole_snapshots(recording, whole), _fingerprint(recording)
+            length, samples, read_as = whole_snapshots(recording, whole), fingerprint(recording), layout(recording)
+            before = self.database.bookmark(name, str(inode), samples)
+            if not before or before.layout not in ("", read_as):  # Version 1 kept no layout.
+                before = Bookmark(name)
+            stop = written_snapshots(recording, before.done, length, whole)
+            if fingerprint(recording) != samples:  # Its first samples have been written this very moment.
+                return None
         except (InputError, OSError) as error:
             if whole:
                 log.warning("%s", printable(str(error)))
-                chunk.bookmarks.append(replace(self.database.bookmark(name) or Bookmark(name), mark=bad_mark))
+                chunk.bookmarks.append(replace(self.database.bookmark(name) or Bookmark(name), mark=mark))
             return None
-        bookmark = self.database.bookmark(name, str(inode), fingerprint) or Bookmark(name)
-        bookmark = Bookmark(name, mark * whole, str(inode), fingerprint, bookmark.done, bookmark.began_utc_s)
+        bookmark = Bookmark(name, mark * whole, str(inode), samples, before.done, before.began_utc_s, read_as, length)
         if bookmark.done >= stop:
-            chunk.bookmarks += [bookmark] * whole
+            seen = before.length if before.done or before.name == name else 0  # Files of zeros are all alike.
+            if blank := length > max(stop, seen):
+                chunk.blank.add(recording.snapshots[-1].receiver)
+            if whole and not stop:
+                log.warning("%s holds only zeros: it is read if it is filled", printable(str(path)))
+            chunk.bookmarks += [bookmark] * (whole or blank)
             return None
         source, last = Source.of(recording, name), recording.snapshots[stop - 1]
         if source.time_of(last)[0] is None and is_unbroken(recording):
@@ -136,24 +162,3 @@ class FolderSource:
             began_utc_s = max(modified_ns / 1e9 - last.start_s - last.duration_s, bookmark.began_utc_s or 0)
             source = replace(source, began_utc_s=began_utc_s, clock="modified")
         return Unread(source, replace(bookmark, began_utc_s=source.began_utc_s), stop)
-
-
-def _whole_snapshots(recording: Recording, whole: bool) -> int:
-    """A short capture is one short snapshot, but only once it is known to stay short."""
-    count = len(recording.snapshots)
-    if whole or not isinstance(recording, IqRecording):
-        return count
-    last = recording.captures[-1]
-    return count - (MIN_SNAPSHOT_SAMPLES <= last.samples < last.stream.snapshot_samples)
-
-
-def _fingerprint(recording: Recording) -> str:
-    """Stays the same while a file grows or is renamed, and changes when another takes its place."""
-    first = recording.snapshots[0]
-    if isinstance(recording, IqRecording):
-        return _digest(recording.stored(first.capture, 0, MIN_SNAPSHOT_SAMPLES).tobytes())
-    return _digest(Clip.of(recording, first).data)
-
-
-def _digest(data: bytes) -> str:
-    return sha256(data).hexdigest()[:16]

@@ -1,23 +1,29 @@
 """The monitor's loop: answer a chunk, record it, announce what has ended."""
 
 import logging
+import sqlite3
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from io import FileIO
 from itertools import groupby
 from pathlib import Path
 
-from common.errors import InputError
+from common.errors import InputError, RunError
 from common.files import exclusive
 from station.events.event import Event
 from station.events.export import printable
 from station.events.pipeline import Item, Pipeline
 from station.events.tracking import Rule
 from station.inference.classifier import Classifier, model_mark
-from station.monitor.database import HOME, Chunk, Database, open_database
+from station.monitor.alerting import Alerting, Outlets
+from station.monitor.database import HOME, Chunk, Database, Progress, open_database
 from station.monitor.folder_source import FolderSource
+from station.monitor.health import SILENCE_S, News, Watchdog
+from station.monitor.metrics import serving_metrics
 from station.monitor.models import Models
 from station.monitor.stream_source import NAME, StreamSource, describe_input
 from station.recordings import Facts
@@ -26,6 +32,8 @@ from station.recordings.facts import nearest_settings
 log = logging.getLogger(__name__)
 
 REPORT_S = 10.0
+HEARTBEAT_S = 10.0
+RETRY_S = 2.0
 
 
 def monitor(
@@ -36,6 +44,8 @@ def monitor(
     facts: Facts = Facts(),  # noqa: B008 (frozen)
     rule: Rule = Rule(),  # noqa: B008 (frozen)
     once: bool = False,
+    outlets: Outlets = Outlets(),  # noqa: B008 (frozen)
+    silence_s: float | None = None,
 ) -> Iterator[Event]:
     """Monitor a folder or a stream, keep its events in the station folder `into`, and give each of them once."""
     if isinstance(source, Path) and not source.is_dir():
@@ -45,24 +55,25 @@ def monitor(
     listener = None if isinstance(source, Path) else StreamSource(source, describe_input(stated))
     if not all(model_mark(run, station)):
         Classifier(run, station)  # It names what is missing, before any folder is made.
-    with _only_monitor_of(into), open_database(into, create=True) as database:
+    with _only_monitor_of(into), open_database(into, create=True) as database, ExitStack() as stack:
         models = Models(run, station, database)
         if listener and models.classifier.card.input != "iq":
             raise InputError(f"{NAME} holds IQ samples, but the model of {run} learned from spectrograms")
         name = NAME if listener else printable(str(source))
         log.info("watching %s with model %s; events are kept in %s", name, models.classifier.version, database.home)
-        watch = Monitor(database, models, database.pipeline(station, rule))
-        try:
-            if isinstance(source, Path):
-                yield from watch.over(FolderSource(source.resolve(), into.resolve(), facts, database, once))
-                watch.pipeline.tracker.pause(rule)  # The next file may yet go on with an event.
-            elif listener:
-                yield from watch.over(listener)
-                watch.pipeline.tracker.finish(rule)
-            database.record(watch.pipeline)
-            yield from database.announcements(quiet_s=0)
-        finally:
-            log.info("answered %s snapshots and skipped %s", f"{watch.answered:,}", f"{watch.skipped:,}")
+        if outlets.metrics_port is not None:
+            stack.enter_context(serving_metrics(into, outlets.metrics_port))
+        watchdog = Watchdog(database.health(), time.monotonic(), silence_s or (SILENCE_S if listener else None))
+        alerting = Alerting.resume(database, station, outlets)
+        watch = Monitor(database, models, database.pipeline(station, rule), watchdog, alerting, patient=not once)
+        stack.callback(watch.close)
+        if isinstance(source, Path):
+            yield from watch.over(FolderSource(source.resolve(), into.resolve(), facts, database, once))
+            watch.pipeline.tracker.pause(rule)  # The next file may yet go on with an event.
+            watch.save()
+        elif listener:
+            yield from watch.listen(listener, live=not source.seekable())
+        yield from watch.announce(quiet_s=0)
 
 
 @contextmanager
@@ -81,40 +92,118 @@ class Monitor:
     database: Database
     models: Models
     pipeline: Pipeline
+    watchdog: Watchdog
+    alerting: Alerting
+    patient: bool  # It waits for a store that cannot be written, and does not stop.
     answered: int = 0
     skipped: int = 0
     dropped: int = 0  # skipped for want of time, and not yet reported
     reported_at: float = field(default_factory=time.monotonic)
-    last_unreadable: str | None = None
+    saved_at: float = -HEARTBEAT_S
+    unreadable: str | None = None  # the file of which bad snapshots were last reported
+    unreadable_at: float = 0.0
 
     def over(self, chunks: Iterable[Chunk]) -> Iterator[Event]:
         pipeline, busy_at, gap_s = self.pipeline, time.monotonic(), max(self.pipeline.rule.gap_s, 1)
         for chunk in chunks:
-            events, classifier, answered = pipeline.tracker.events, self.models.current(), 0
+            came_at, classifier, good = time.monotonic(), self.models.current(), []
             if chunk.items:
-                answered, busy_at = self._answer(classifier, chunk.items), time.monotonic()
+                good, busy_at = self._answer(classifier, chunk.items), time.monotonic()
             if idle := time.monotonic() - busy_at > gap_s:
                 pipeline.tracker.pause(pipeline.rule)
-            skipped = chunk.skipped + len(chunk.items) - answered
-            if chunk.items or chunk.bookmarks or skipped or pipeline.tracker.changed:
-                for event in self.database.record(pipeline, chunk.bookmarks, skipped):
-                    if event.id > events and event.ongoing:
-                        log.warning("event %d has begun: %s in %s", event.id, event.label, printable(event.file))
-            self.answered, self.skipped = self.answered + answered, self.skipped + skipped
+            self._check_receivers(chunk, good, came_at)
+            self.save(chunk, good)
             self._report(chunk)
             # While snapshots are coming, they end an event themselves, unless its receiver is no longer among them.
-            yield from self.database.announcements(quiet_s=0 if idle else 6 * gap_s)
+            yield from self.announce(quiet_s=0 if idle else 6 * gap_s)
 
-    def _answer(self, classifier: Classifier, items: list[Item]) -> int:
-        """How many could be answered. Sorting out the bad ones is slow, so it waits until there is one."""
+    def listen(self, stream: Iterable[Chunk], live: bool) -> Iterator[Event]:
+        """A `live` stream ends only when its receiver does, and somebody should know."""
+        failure = None
+        try:
+            yield from self.over(stream)
+        except (InputError, RunError) as error:
+            failure = error
+        self.pipeline.tracker.finish(self.pipeline.rule)
+        self.save(news=self.watchdog.give_up("its stream has ended") if live else ())
+        if failure:
+            raise failure
+
+    def save(self, chunk: Chunk | None = None, good: Sequence[Item] = (), news: Iterable[News] = ()) -> None:
+        """Record the answers to a chunk with all that follows from them, and then tell of it."""
+        chunk, alerting, health = chunk or Chunk(), self.alerting, self.watchdog.health
+        findings, skipped = self.pipeline.take(ongoing=True), chunk.skipped + len(chunk.items) - len(good)
+        for finding in findings:
+            alerting.add_event(finding.event, self.database.is_ongoing(finding.event))
+        for each in news:
+            alerting.add(*each)
+        if (delivered := alerting.delivered()) != self.database.delivered():
+            self._write(partial(self.database.mark_delivered, delivered))
+        due = time.monotonic() - self.saved_at >= HEARTBEAT_S
+        if due or good or skipped or chunk.bookmarks or findings or alerting.unsaved:
+            health.station, health.model = self.pipeline.station, self.models.classifier.version
+            health.updated_utc_s, self.saved_at = time.time(), time.monotonic()
+            times_s = (source.time_of(snapshot)[0] for source, snapshot in good)
+            minutes = {int(time_s // 60) for time_s in times_s if time_s is not None}
+            progress = Progress(findings, chunk.bookmarks, skipped, minutes, tuple(alerting.unsaved), health)
+            self._write(partial(self.database.record, self.pipeline, progress))
+            alerting.publish()
+            del alerting.unsaved[: len(progress.alerts)]
+            self.answered, self.skipped = self.answered + len(good), self.skipped + skipped
+
+    def announce(self, quiet_s: float) -> Iterator[Event]:
+        for event in self.database.unannounced(quiet_s):
+            try:
+                yield event
+            finally:
+                self._write(partial(self.database.mark_announced, event))
+
+    def close(self) -> None:
+        log.info("answered %s snapshots and skipped %s", f"{self.answered:,}", f"{self.skipped:,}")
+        self.alerting.close()
+        with suppress(sqlite3.OperationalError):  # The worst that comes of it is an alert sent twice.
+            self.database.mark_delivered(self.alerting.delivered())
+
+    def _write(self, transaction: Callable[[], None]) -> None:
+        """A disk may be full until somebody sees to it. The alert that tells them needs no disk."""
+        stalled = False
+        while True:
+            try:
+                transaction()
+                break
+            except sqlite3.OperationalError as error:
+                if not self.patient:
+                    raise
+                if not stalled:
+                    self.alerting.add("stalled", None, f"the monitor waits, since it cannot keep its events: {error}")
+                    self.alerting.publish()
+                stalled = True
+                time.sleep(RETRY_S)
+        if stalled:
+            self.watchdog.restart(time.monotonic())
+            self.alerting.add("resumed", None, "the monitor can keep its events again")
+
+    def _check_receivers(self, chunk: Chunk, good: list[Item], came_at: float) -> None:
+        came = dict.fromkeys(chunk.blank, 0) | Counter(snapshot.receiver for _, snapshot in chunk.items)
+        answered, watchdog = Counter(snapshot.receiver for _, snapshot in good), self.watchdog
+        for news in (*watchdog.hear(came, answered, came_at, time.time()), *watchdog.check(came_at, chunk.waiting > 0)):
+            self.alerting.add(*news)
+        watchdog.drop(chunk.skipped)
+
+    def _answer(self, classifier: Classifier, items: list[Item]) -> list[Item]:
+        """Those that could be answered. Sorting out the bad ones is slow, so it waits until there is one."""
         try:
             for source in {item[0].recording: item[0] for item in items}.values():
                 classifier.check(source.recording)
-            return len(self.pipeline.look(classifier, items))
+            self.pipeline.look(classifier, items)
         except InputError:
-            return sum(self._answer_good(classifier, list(its)) for _, its in groupby(items, lambda item: item[0]))
+            by_source = groupby(items, lambda item: item[0])
+            return [item for _, its in by_source for item in self._answer_good(classifier, list(its))]
+        if time.monotonic() - self.unreadable_at >= REPORT_S:  # The next bad stretch is news again.
+            self.unreadable = None
+        return items
 
-    def _answer_good(self, classifier: Classifier, items: list[Item]) -> int:
+    def _answer_good(self, classifier: Classifier, items: list[Item]) -> list[Item]:
         source, good = items[0][0], []
         for item in items:
             with self._reporting(source.name):
@@ -122,8 +211,10 @@ class Monitor:
                 source.recording.read(item[1])
                 good.append(item)
         with self._reporting(source.name):
-            return len(self.pipeline.look(classifier, good)) if good else 0
-        return 0
+            if good:
+                self.pipeline.look(classifier, good)
+            return good
+        return []
 
     @contextmanager
     def _reporting(self, name: str) -> Iterator[None]:
@@ -131,9 +222,9 @@ class Monitor:
         try:
             yield
         except InputError as error:
-            if name != self.last_unreadable:
+            if name != self.unreadable:
                 log.warning("skipping snapshots: %s", printable(str(error)))
-            self.last_unreadable = name
+                self.unreadable, self.unreadable_at = name, time.monotonic()
 
     def _report(self, chunk: Chunk) -> None:
         self.dropped += chunk.skipped

@@ -3,8 +3,10 @@
 import logging
 import os
 import shutil
+import sqlite3
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from errno import EDQUOT, ENOSPC
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -84,7 +86,7 @@ class Models:
     def _take(self, loaded: Future[Classifier]) -> None:
         try:
             classifier = self._shelve(loaded.result()) if self.from_run else loaded.result()
-        except (InputError, OSError) as error:
+        except (InputError, OSError, sqlite3.OperationalError) as error:
             log.warning("going on with model %s: %s", self.classifier.version, error)
             return
         if classifier.version == in_use(self.database)[0]:
@@ -95,6 +97,18 @@ class Models:
             log.info(news, classifier.version)
 
     def _fetch(self) -> Classifier:
+        """A full disk costs the way back to this model, but not its use."""
+        try:
+            return self._copy()
+        except OSError as error:
+            if error.errno not in (ENOSPC, EDQUOT):
+                raise
+        classifier = Classifier(self.run, self.station)
+        if not (self.shelf / classifier.version).exists():
+            log.warning("%s has no room for a copy of model %s, which a rollback needs", self.shelf, classifier.version)
+        return classifier
+
+    def _copy(self) -> Classifier:
         """Copy the run's model to the shelf. The copy is what gets loaded, so that the two cannot differ."""
         with TemporaryDirectory(dir=self.shelf) as scratch:
             copy = Path(scratch) / "run"
@@ -110,12 +124,15 @@ class Models:
         return classifier
 
     def _from_shelf(self, version: str) -> Classifier:
-        return Classifier(self.shelf / version, self.station)
+        return Classifier(copy if (copy := self.shelf / version).exists() else self.run, self.station)
 
     def _shelve(self, classifier: Classifier) -> Classifier:
         """Make it the newest, unless it is the one that was rolled back, and clear away the oldest."""
         with self.database.db as db:
             db.execute("DELETE FROM models WHERE station IS NOT ?", [self.station])
+            for (version,) in db.execute("SELECT version FROM models").fetchall():
+                if version != classifier.version and not (self.shelf / version).exists():
+                    db.execute("DELETE FROM models WHERE version = ?", [version])
             if not db.execute("SELECT * FROM models WHERE refused AND version = ?", [classifier.version]).fetchone():
                 db.execute("REPLACE INTO models (version, station) VALUES (?, ?)", [classifier.version, self.station])
                 newest = "SELECT place FROM models WHERE NOT refused ORDER BY place DESC LIMIT ?"

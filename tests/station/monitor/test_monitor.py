@@ -4,6 +4,7 @@ import sqlite3
 import threading
 import time
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from io import FileIO
 
 import numpy as np
@@ -15,7 +16,8 @@ from station.data.folder import read_station
 from station.events.pipeline import Pipeline
 from station.events.tracking import Rule
 from station.monitor import folder_source, stream_source
-from station.monitor.database import Database, open_database
+from station.monitor.alerting import Outlets
+from station.monitor.database import Database, Progress, open_database
 from station.monitor.loop import monitor
 from station.monitor.models import Models, roll_back, roll_forward
 from station.recordings import Facts
@@ -55,14 +57,17 @@ def test_stopping_in_any_transaction_loses_and_repeats_nothing(run, watch, kept,
         yield from bookmarks
         raise KeyboardInterrupt
 
-    def record_every_second_time(database, pipeline, bookmarks=(), skipped=0):
-        return really_record(database, pipeline, fail_midway(bookmarks) if next(calls) % 2 else bookmarks, skipped)
+    def record_every_second_time(database, pipeline, progress):
+        failing = replace(progress, bookmarks=fail_midway(progress.bookmarks))
+        really_record(database, pipeline, failing if next(calls) % 2 else progress)
 
     monkeypatch.setattr(Database, "record", record_every_second_time)
-    announced = []
-    for _ in range(8):
+    announced, alerts = [], []
+    for _ in range(7):
         with pytest.raises(KeyboardInterrupt):
-            announced.extend(monitor(run, folder, folder, once=True))
+            announced.extend(monitor(run, folder, folder, once=True, outlets=Outlets(on_alert=alerts.append)))
+    announced += watch(outlets=Outlets(on_alert=alerts.append))
+    assert [(alert.id, alert.kind) for alert in alerts] == list(enumerate(["began", "ended"] * 3, 1))
     assert kept() == announced == expected
     assert totals(folder) == (len(DAY), 0)
 
@@ -77,7 +82,7 @@ def test_a_file_is_followed_as_it_grows_and_when_it_is_renamed(watch, folder, sa
             path.write_bytes(data[:size])
             batch = next(batches)
             read += (snapshot for _, snapshot in batch.items)
-            database.record(Pipeline(None), batch.bookmarks)
+            database.record(Pipeline(None), Progress(bookmarks=batch.bookmarks))
     assert [(snapshot.index, snapshot.duration_s) for snapshot in read] == [(n, 1e-3) for n in range(12)]
     assert not caplog.text
 
@@ -194,7 +199,7 @@ def test_mistakes_are_named(run, watch, folder, record):
         with pytest.raises(InputError, match="another monitor"):
             watch()
     with closing(sqlite3.connect(database := folder / ".jamwatch" / "events.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     with pytest.raises(InputError, match="from a newer jamwatch"):
         watch()
     database.write_text("not a database" * 100)
