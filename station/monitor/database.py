@@ -5,6 +5,7 @@ monitor that is killed at any moment goes on as if it had not been.
 """
 
 import json
+import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -29,6 +30,7 @@ REVIEWED = "reviewed"  # The folder for labelled evidence, which a monitor must 
 MOST_STRAYS = 200
 FORGET_FILE_S = 86400.0  # A file may be away for a while, as when its share is not mounted.
 BUSY_S = 30.0
+LEAST_FREE_BYTES = 2**20
 PAGE = 1000  # events
 
 _COLUMNS = [*Event.model_fields, "logged_s", "revision"]
@@ -99,7 +101,9 @@ def open_database(folder: Path, create: bool = False, upgrade: bool = False) -> 
             db.execute("PRAGMA synchronous = NORMAL")
             yield Database(db, path.parent)
     except sqlite3.OperationalError as error:
-        raise RunError(f"{path}: {error}") from None
+        # SQLite calls it an I/O error when there is no room for the index of its log.
+        cramped = path.parent.exists() and shutil.disk_usage(path.parent).free < LEAST_FREE_BYTES
+        raise RunError(f"{path}: {error}{': free some room on its disk' * cramped}") from None
     except sqlite3.DatabaseError as error:
         raise InputError(f"{path} is damaged ({error}): move it away to begin a new one") from None
 

@@ -10,6 +10,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from common.errors import RunError
 from station.events.pipeline import Pipeline
 from station.monitor import database as store
 from station.monitor import file_state, folder_source, loop, models, schema
@@ -129,6 +130,13 @@ def test_a_monitor_says_that_its_disk_is_full_and_loses_nothing(run, folder, rec
     assert "disk is full" in alerts[2].text
     with open_database(folder) as database:
         assert database.alerts(after=0) == alerts
+
+
+def test_a_store_that_cannot_be_opened_on_a_full_disk_says_so(watch, folder, monkeypatch):
+    (folder / ".jamwatch" / "events.sqlite").mkdir(parents=True)
+    monkeypatch.setattr(store, "LEAST_FREE_BYTES", 2**62)
+    with pytest.raises(RunError, match="free some room on its disk"):
+        watch()
 
 
 def test_a_store_on_a_network_share_has_no_write_ahead_log(watch, kept, folder, record, monkeypatch):
