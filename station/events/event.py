@@ -32,3 +32,9 @@ class Event(BaseModel, frozen=True):
     receiver: str
     model: str
     ongoing: bool
+
+
+class ReviewedEvent(Event, frozen=True):
+    """An event of a station folder. `label` stays the model's."""
+
+    reviewed_as: str | None  # the label that people have given to its evidence

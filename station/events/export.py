@@ -5,12 +5,14 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
 from common.errors import InputError
 from common.files import replacing
-from station.events.event import Event
+from station.events import CHANGE
+from station.events.event import Event, ReviewedEvent
 
 STANDARD_OUTPUT = Path("-")
 _SIGNATURE = re.compile(rb'^(format_version,id,|\{"format_version":\d+,"id":)')
@@ -25,8 +27,10 @@ def printable(text: str) -> str:
 def describe(event: Event) -> str:
     place = f"{event.file} at {event.start_s:.9g} s"
     center = f"at {event.center_hz / 1e6:.2f} MHz" if event.center_hz else f"at {(event.offset_hz or 0) / 1e6:+.2f} MHz"
+    what = "lasting change of the receiver" if event.label == CHANGE else f"{event.label} ({event.confidence:.0%})"
     facts = [
-        f"{event.label} ({event.confidence:.0%}) for {event.duration_s:.4g} s{' so far' * event.ongoing}",
+        f"{what} for {event.duration_s:.4g} s{' so far' * event.ongoing}",
+        isinstance(event, ReviewedEvent) and event.reviewed_as and f"reviewed as {event.reviewed_as}",
         event.peak_jnr_db is not None and f"JNR {event.peak_jnr_db:z.0f} dB",
         event.bandwidth_hz is not None and f"{event.bandwidth_hz / 1e6:.2f} MHz wide {center}",
         event.sweep_period_s is not None and f"period {event.sweep_period_s * 1e6:.2f} us",
@@ -35,9 +39,9 @@ def describe(event: Event) -> str:
     return printable(f"event {event.id}: {when}{', '.join(fact for fact in facts if fact)}; {place}")
 
 
-def _write_csv(events: Iterable[Event], file: TextIO) -> None:
+def _write_csv(kind: type[Event], events: Iterable[Event], file: TextIO) -> None:
     writer = csv.writer(file)
-    writer.writerow(Event.model_fields)
+    writer.writerow(kind.model_fields)
     writer.writerows([_inert(value) for _, value in event] for event in events)
 
 
@@ -69,10 +73,11 @@ class Output:
             self.writer(events, file)
 
 
-def outputs(csv_path: Path | None, jsonl_path: Path | None) -> list[Output]:
+def outputs(csv_path: Path | None, jsonl_path: Path | None, kind: type[Event] = Event) -> list[Output]:
     if csv_path and csv_path == jsonl_path:
         raise InputError(f"--csv and --jsonl both name {csv_path}: give each its own file")
-    return [Output(path, writer) for path, writer in ((csv_path, _write_csv), (jsonl_path, _write_jsonl)) if path]
+    wanted = (csv_path, partial(_write_csv, kind)), (jsonl_path, _write_jsonl)
+    return [Output(path, writer) for path, writer in wanted if path]
 
 
 def refuse_foreign(path: Path, signature: re.Pattern[bytes]) -> None:

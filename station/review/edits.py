@@ -1,128 +1,150 @@
-"""What giving a label changes in a station folder, and how each change is taken back."""
+"""How labels are given, changed and removed in a station's files."""
 
+import fcntl
 import os
 import shutil
-from contextlib import suppress
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from stat import S_IMODE
 from tempfile import TemporaryDirectory
 
-import tomlkit
-
 from common.errors import InputError
-from common.files import replacing
-from station.data.folder import LABELS_FILE
-from station.data.table import BYTE_ORDER_MARK, read_verbatim, with_row, without_row
-from station.monitor.database import REVIEWED
-from station.recordings import StationSettings
-from station.recordings.clip import Clip
-from station.recordings.facts import SETTINGS_FILE, nearest_settings, nearest_settings_file
+from station.data.table import Cells, can_name, edited
+from station.recordings.opener import open_recording
+from station.review import classes
+from station.review.candidates import Candidate, Candidates
+from station.review.files import read, refusal_to_write, write
+from station.review.labelled import LabelledFolder, Statement
 
 
-@dataclass(frozen=True)
-class Edit:
-    path: Path
-    before: str | None  # None where there was no file
-    after: str
-
-    def apply(self) -> "Edit":
-        _write(self.path, self.after)
-        return self
-
-    def revert(self) -> bool:
-        """Put the file back as it was, unless it has changed since."""
-        if _read(self.path) != self.after:
-            return False
-        _write(self.path, self.before)
-        return True
-
-
-@dataclass(frozen=True)
-class Given:
-    """A label, and all that was written for it."""
-
-    label: str
-    table: Edit
-    row: str
-    declaration: Edit | None
-    copy: Path | None
-
-    def retract(self) -> None:
-        """The row goes first, so that a round that begins meanwhile never finds it without its file or its class."""
-        path = self.table.path
-        if not self.table.revert():
-            _write(path, without_row(path, _read(path) or "", self.row))
-        table = (_read(path) or "").lower()
-        if self.declaration and self.label not in table:
-            self.declaration.revert()
-        if self.copy and self.copy.name not in table:
-            shutil.rmtree(self.copy, ignore_errors=True)
-            with suppress(OSError):
-                self.copy.parent.rmdir()
+def relabel(candidates: Candidates, candidate: Candidate, shown: str | None, label: str | None) -> None:
+    """Give, change or remove a snapshot's label, provided that the files still have the `shown` one."""
+    folder = candidates.folder
+    with _editing(folder):
+        if (filed := candidates.label(candidate)) == label:
+            return
+        if filed != shown:
+            said = f"labelled '{filed}'" if filed else "unlabelled"
+            raise InputError(f"this snapshot has been {said} meanwhile, in another tab or in {folder.table.name}")
+        if refusal := refusal_to_change(folder, candidates.about(candidate)):
+            raise InputError(refusal)
+        if filed and candidate.place and not candidates.in_folder(candidate):
+            raise InputError(f"{candidate.file} has changed since it was shown: load the page again")
+        word = None if label is None else classes.word_for(label, folder.settings)
+        rows = [each for each in candidates.about(candidate) if each.label]
+        if word and not rows:
+            _add(candidates, candidate, word, label)
+        else:
+            _save(folder, _edited((row, _parted(folder, row, candidate, word)) for row in rows), label)
+        if not label and candidates.in_database(candidate):
+            _remove_copy(folder, candidate)
+        if filed:
+            classes.forget_if_unused(folder, filed)
 
 
-def give(folder: Path, label: str, place: tuple[str, float, float] | Clip, utc_s: float | None = None) -> Given:
-    """Label the span (file, start_s, end_s) of a recording in `folder`, or a clip, which becomes a recording there."""
-    word, declaration = prepare(folder, label)
-    copy = None
-    if isinstance(place, Clip):
-        copy = folder / REVIEWED / place.digest
-        file, span_s = f"{REVIEWED}/{copy.name}/{place.file_name}", None
-    else:
-        file, span_s = place[0], place[1:]
-    path = table_path(folder)
-    before = _read(path)
-    after, row = with_row(path, before or "", file, word, span_s)
-    if isinstance(place, Clip) and copy and not copy.exists():
+def rename(folder: LabelledFolder, old: str, new: str) -> Path | None:
+    """Give `new` to all that has the station's own class `old`. Returns a file for whose sake `old` stays declared."""
+    with _editing(folder):
+        if old not in folder.settings.new_classes:
+            raise InputError(f"'{old}' is not one of this station's new classes")
+        if new == old:
+            return None
+        word = classes.word_for(new, folder.settings)
+        _save(folder, _edited((row, [{"label": word}]) for row in folder.statements if row.label == old), new)
+        return classes.forget_if_unused(folder, old)
+
+
+def refusal_to_change(folder: LabelledFolder, statements: Sequence[Statement]) -> str | None:
+    if folder.settings.dataset:
+        return f"this station's labels are the lists of the data set '{folder.settings.dataset}': change them there"
+    if any(each.test for each in statements):
+        return "this snapshot is held out for testing, so the page leaves its label alone"
+    if annotated := next((each.file for each in statements if each.label and not each.table), None):
+        return f"this label is an annotation in {annotated}, and no recording is altered: change it there"
+    return None
+
+
+@contextmanager
+def _editing(folder: LabelledFolder) -> Iterator[None]:
+    """From the files as they are now, and never at the same time as another `jamwatch review`."""
+    descriptor = os.open(folder.path, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        folder.refresh()
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _parted(folder: LabelledFolder, row: Statement, candidate: Candidate, word: str | None) -> list[Cells]:
+    """What takes the place of a row. Its other snapshots keep their label."""
+    own: list[Cells] = [{"label": word}] if word else []
+    if len(row.snapshots) == 1:
+        return own
+    assert candidate.place  # A copy has only one snapshot.
+    snapshot = folder.recordings[row.file].snapshots[candidate.place[1]]
+    start_s, end_s = snapshot.start_s, snapshot.start_s + snapshot.duration_s
+    before: list[Cells] = [{"end_s": start_s}] * (snapshot.index > row.snapshots[0])
+    after: list[Cells] = [{"start_s": end_s}] * (snapshot.index < row.snapshots[-1])
+    return [*before, *({**cells, "start_s": start_s, "end_s": end_s} for cells in own), *after]
+
+
+def _edited(changes: Iterable[tuple[Statement, Sequence[Cells]]]) -> dict[Path, str]:
+    """The new text of each table."""
+    tables: dict[Path, dict[int, Sequence[Cells]]] = defaultdict(dict)
+    for row, cells in changes:
+        if row.table:
+            tables[row.table][row.line] = cells
+    return {table: edited(table, read(table), rows) for table, rows in tables.items()}
+
+
+def _add(candidates: Candidates, candidate: Candidate, word: str, label: str | None) -> None:
+    """A row for its own recording where that is still there, and otherwise for a copy."""
+    folder, table, row = candidates.folder, candidates.folder.table, dict[str, str | float](label=word)
+    if can_name(candidate.file) and candidates.in_folder(candidate):
+        row |= {"file": candidate.file, "start_s": candidate.start_s, "end_s": candidate.start_s + candidate.duration_s}
+        _save(folder, {table: edited(table, read(table), {}, [row])}, label)
+        return
+    clip, copy = candidates.clip(candidate), folder.path / candidate.copy
+    row["file"] = name = f"{candidate.copy}/{clip.file_name}"
+    texts = {table: edited(table, read(table), {}, [row])}
+    _refuse_unwritable(texts)
+    if not copy.exists():
         copy.parent.mkdir(exist_ok=True)
         with TemporaryDirectory(prefix=".", dir=copy.parent) as scratch:  # It appears whole, or not at all.
-            place.save(Path(scratch) / copy.name, utc_s)
+            clip.save(Path(scratch) / copy.name, candidate.utc_s)
             (Path(scratch) / copy.name).rename(copy)
-    if declaration:
-        declaration.apply()
-    return Given(label, Edit(path, before, after).apply(), row, declaration, copy)
+    folder.recordings[name] = open_recording(folder.path / name)
+    _save(folder, texts, label)
 
 
-def prepare(folder: Path, label: str) -> tuple[str, Edit | None]:
-    """The word for `label` in this station's table, and the edit of station.toml that a class new to it needs."""
-    if not label:
-        raise InputError("a class needs a name")
-    settings = nearest_settings(folder)
-    words = [word for word in (label, *settings.label_map) if settings.label_map.get(word, word) == label]
-    if not words:
-        raise InputError(
-            f"label_map in {SETTINGS_FILE} reads '{label}' as '{settings.label_map[label]}': use another name"
-        )
-    if label in settings.labels:
-        return words[0], None
-    StationSettings.parse({"new_classes": [label]}, "that name")
-    path = nearest_settings_file(folder) or folder / SETTINGS_FILE
-    before = _read(path)
-    text = (before or "").removeprefix(BYTE_ORDER_MARK)
-    document = tomlkit.parse(text.replace("\r\n", "\n"))
-    document.setdefault("new_classes", []).insert(0, label)
-    after = document.as_string().replace("\n", "\r\n" if "\r\n" in text else "\n")
-    return words[0], Edit(path, before, BYTE_ORDER_MARK * (text != (before or "")) + after)
+def _save(folder: LabelledFolder, texts: Mapping[Path, str], label: str | None) -> None:
+    """The class goes first, so that a round that begins meanwhile never finds a row without it."""
+    _refuse_unwritable(texts)
+    if folder.changed():
+        raise InputError(f"{folder.table} was saved at this very moment: try again")
+    if label and label not in folder.settings.labels:
+        classes.declare(folder.path, label)
+    for table, text in texts.items():
+        write(table, text)
+    if any(table.name in problem for table in texts for problem in folder.problems):
+        folder.reopen()  # The edit may have mended it.
+    else:
+        folder.reread()
 
 
-def table_path(folder: Path) -> Path:
-    return next((file for file in sorted(folder.iterdir()) if file.name.lower() == LABELS_FILE), folder / LABELS_FILE)
+def _refuse_unwritable(tables: Iterable[Path]) -> None:
+    if refusal := next(filter(None, map(refusal_to_write, tables)), None):
+        raise InputError(refusal)
 
 
-def _read(path: Path) -> str | None:
-    return read_verbatim(path) if path.exists() else None
-
-
-def _write(path: Path, text: str | None) -> None:
-    path = path.resolve()  # A link stays a link.
-    if text is None:
-        path.unlink()
-        return
-    if path.exists() and not os.access(path, os.W_OK):
-        raise InputError(f"{path} is read-only: allow writing to it")
-    mode = S_IMODE(path.stat().st_mode) if path.exists() else None
-    with replacing(path, mode or 0o666) as scratch:
-        scratch.write_bytes(text.encode())
-    if mode:
-        path.chmod(mode)  # in full, whatever the umask
+def _remove_copy(folder: LabelledFolder, candidate: Candidate) -> None:
+    """Unless a row still names it."""
+    names = [name for name in folder.recordings if name.startswith(f"{candidate.copy}/")]
+    if names and not folder.about(*((name, 0) for name in names)):
+        shutil.rmtree(copy := folder.path / candidate.copy)
+        for name in names:
+            del folder.recordings[name]
+        with suppress(OSError):
+            copy.parent.rmdir()

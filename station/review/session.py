@@ -1,5 +1,6 @@
-"""One person's sitting: the questions, the labels given, and the way back."""
+"""What the page is told. Labels are never remembered here: each answer comes from the station's files."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -7,26 +8,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from common.classes import INTERFERENCE
+from common.classes import CLASSES, INTERFERENCE
 from common.errors import InputError
-from common.files import change_mark
 from common.parallel import in_threads
-from station.data.table import can_name
 from station.events.pipeline import unicode_name
+from station.events.tracking import Sighting
 from station.inference.classifier import Classifier, model_mark
 from station.inference.ensemble import Opinions
 from station.learning.active import worth_asking
-from station.monitor.database import has_database, open_database
+from station.monitor.database import Database, has_database, open_database
 from station.recordings import Facts
-from station.recordings.clip import Clip
 from station.recordings.clock import utc_text
-from station.recordings.facts import nearest_settings
+from station.review import edits
 from station.review.candidates import Candidate, Candidates
-from station.review.edits import Given, give, prepare, table_path
+from station.review.files import refusal_to_write
+from station.review.labelled import LabelledFolder, Statement
+from station.review.verdicts import ALL, verdicts
 from station.review.views import View, draw
 from station.spectrogram import spectrogram
 
-EVENTS_SHOWN = 1000
+EVENTS_SHOWN, LABELS_SHOWN = 20_000, 40
+EVENTS_WATCHED = 100  # Only the latest can still grow.
 Json = dict[str, Any]
 
 
@@ -37,128 +39,126 @@ class Opinion(NamedTuple):
 
 
 class ReviewSession:
-    pool: Candidates
-    table_mark: tuple[int, ...] | None  # labels.csv as `pool` and `given` know it
-    opinions: dict[str, Opinion]
+    opinions: dict[str, Opinion]  # by digest
 
     def __init__(self, run: Path, folder: Path, station: str | None, facts: Facts) -> None:
-        self.run, self.folder, self.station, self.facts = run, folder.resolve(), station, facts
-        self._read_folder()
-        if not (self.pool.station.recordings or has_database(folder)):
+        self.run, self.station = run, station
+        self.folder = LabelledFolder(folder.resolve(), facts)
+        self.candidates = Candidates(self.folder)
+        if not (self.folder.recordings or has_database(folder)):
             problem = f"{folder}: holds neither recordings nor a monitor's events: name a station's folder"
-            raise InputError(next(iter(self.pool.problems), problem))
+            raise InputError(next(iter(self.folder.problems), problem))
         self._load_model()
-        for recording in self.pool.station.recordings[:1]:
+        for recording in list(self.folder.recordings.values())[:1]:
             self.classifier.check(recording)
         self.shown: dict[str, Candidate] = {}
-        self.given: dict[str, Given] = {}
-        self.history: list[tuple[str, str | None]] = []  # each snapshot that was labelled, and its label before
+        self._evidence: tuple[str, Sequence[tuple[Sighting, int | None]]] = "", []  # at a mark of the events
+        self._verdicts: tuple[object, dict[int, str]] = None, {}  # at that mark and a reading of the labels
 
-    def overview(self) -> Json:
-        """The events and the next questions, from the folder and the model as they are now."""
-        self._read_folder()
+    def questions(self) -> list[Json]:
+        """The snapshots most worth labelling, from the folder and the model as they are now."""
+        self.folder.reopen()
         if model_mark(self.run, self.station) != self.model_mark:
             try:
                 self._load_model()
             except InputError as error:
-                self.pool.problems.append(str(error))
-        pool = self._judged(self.pool.candidates())
-        self.opinions = {candidate.id: self.opinions[candidate.id] for candidate in pool}
-        cards = []
-        if pool:
-            votes, features, answers = zip(*self.opinions.values(), strict=True)
-            questions = worth_asking(Opinions(np.stack(votes, axis=1), np.array(features), np.array(answers)))
-            cards = [self._card(pool[question.row], question.group) for question in questions]
+                self.folder.problems.append(str(error))
+        pool = self._judged(self.candidates.unlabelled())
+        self.opinions = {candidate.digest: self.opinions[candidate.digest] for candidate in pool}
+        if not pool:
+            return []
+        votes, features, answers = zip(*self.opinions.values(), strict=True)
+        questions = worth_asking(Opinions(np.stack(votes, axis=1), np.array(features), np.array(answers)))
+        return [self._card(pool[question.row], question.group) for question in questions]
+
+    def evidence(self, event: int) -> list[Json]:
+        if any(not each.place and (self.folder.path / each.file).exists() for each in self.candidates.evidence(event)):
+            self.folder.reopen()  # Its recording has come or grown since.
+        return [self._card(candidate) for candidate in self._judged(self.candidates.evidence(event))]
+
+    def labelled(self, label: str | None, page: int) -> list[Json]:
+        """Earlier labels, the newest first."""
+        self.folder.refresh()
+        statements = [each for each in reversed(self._given()) if label in (None, each.label)]
+        candidates = self.candidates.labelled(statements[page * LABELS_SHOWN :][:LABELS_SHOWN])
+        return [self._card(candidate) for candidate in self._judged(candidates)]
+
+    def state(self) -> Json:
+        """All that a label, another tab, an editor or the monitor can change."""
+        self.folder.refresh()
+        own = self.folder.settings.new_classes
+        classes = dict.fromkeys([*CLASSES, *self.classifier.card.classes, *reversed(own), INTERFERENCE])
+        counts = Counter(each.label for each in self._given())
+        refusal = refusal_to_write(self.folder.table)
         return {
-            "station": self.station or unicode_name(self.folder.name),
+            "station": self.station or unicode_name(self.folder.path.name),
             "model": self.classifier.version,
-            "table": unicode_name(table_path(self.folder)),
-            "problems": [unicode_name(problem) for problem in self.pool.problems],
-            "cards": cards,
-            "events": self.events(),
-        } | self._choices()
+            "round": self.classifier.card.round,
+            "table": unicode_name(self.folder.table),
+            "refusal": refusal and unicode_name(refusal),
+            "problems": [unicode_name(problem) for problem in self.folder.problems],
+            "classes": [{"name": name, "labels": counts[name], "own": name in own} for name in classes],
+            "labels": {id: label for id, each in self.shown.items() if (label := self.candidates.label(each))},
+        } | self._about_events()
 
     def events(self) -> list[Json]:
-        if not has_database(self.folder):
+        if not has_database(self.folder.path):
             return []
-        with open_database(self.folder) as database:
+        with open_database(self.folder.path) as database:
             latest = database.latest_events(EVENTS_SHOWN)
         return [event.model_dump() | {"time": event.start_utc or utc_text(logged_s)} for event, logged_s in latest]
 
-    def evidence(self, event: int) -> list[Json]:
-        return [self._card(candidate, None) for candidate in self._judged(self.pool.evidence(event))]
-
     def picture(self, id: str, view: View) -> bytes:
         candidate = self._candidate(id)
-        return draw(self.pool.clip(candidate).read(), candidate.receiver, view, self.classifier)
+        return draw(self.candidates.clip(candidate).read(), candidate.receiver, view, self.classifier)
 
-    def label(self, id: str, label: str) -> Json:
-        candidate, label = self._candidate(id), label.strip().lower()
-        prepare(self.folder, label)  # A bad name must fail before the earlier label is taken back.
-        if self._table_mark() != self.table_mark:
-            self._read_folder()
-        if id not in self.given and (said := self._said(candidate)):
-            raise InputError(f"{table_path(self.folder)} already has this snapshot as '{said}': change it there")
-        earlier = self.given[id].label if id in self.given else None
-        self._set(candidate, label)
-        self.history.append((id, earlier))
-        return {"id": id, "label": label} | self._choices()
+    def label(self, id: str, shown: str | None, label: str | None) -> None:
+        edits.relabel(self.candidates, self._candidate(id), shown, label)
 
-    def undo(self) -> Json:
-        if not self.history:
-            raise InputError("there is nothing to undo")
-        id, earlier = self.history.pop()
-        self._set(self.shown[id], earlier)
-        return {"id": id, "label": earlier} | self._choices()
+    def rename(self, old: str, new: str) -> str | None:
+        """A file for whose sake the old name stays declared."""
+        user = edits.rename(self.folder, old, new)
+        return unicode_name(user) if user else None
 
-    def _set(self, candidate: Candidate, label: str | None) -> None:
-        in_step = self._table_mark() == self.table_mark
-        place = self._place(candidate) if label else None
-        if earlier := self.given.pop(candidate.id, None):
-            earlier.retract()
-            in_step = in_step and not self.pool.said(candidate)
-        if label and place:
-            self.given[candidate.id] = give(self.folder, label, place, candidate.utc_s)
-        if in_step:
-            self.table_mark = self._table_mark()
-        else:
-            self._read_folder()
+    def _given(self) -> list[Statement]:
+        return [each for each in self.folder.statements if each.label and not each.test]
 
-    def _place(self, candidate: Candidate) -> tuple[str, float, float] | Clip:
-        """In its own recording where that is still there, and otherwise as a copy."""
-        if candidate.entry and can_name(candidate.file) and self.pool.in_folder(candidate):
-            return candidate.file, candidate.start_s, candidate.start_s + candidate.duration_s
-        return self.pool.clip(candidate)
-
-    def _said(self, candidate: Candidate) -> str | None:
-        return self.given[candidate.id].label if candidate.id in self.given else self.pool.said(candidate)
+    def _about_events(self) -> Json:
+        if not has_database(self.folder.path):
+            return {"events_mark": "", "verdicts": {}}
+        with open_database(self.folder.path) as database:
+            if (mark := _events_mark(database)) != self._evidence[0]:
+                self._evidence = mark, database.evidence(ALL)
+            if (marks := (mark, self.folder.readings)) != self._verdicts[0]:
+                self._verdicts = marks, verdicts(self.candidates, database, self._evidence[1])
+        return {"events_mark": mark, "verdicts": self._verdicts[1]}
 
     def _judged(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Those that can be read, once the ensemble has an opinion of each."""
 
         def picture(candidate: Candidate) -> np.ndarray | None:
             with suppress(InputError, ValueError):  # gone, or no signal
-                return spectrogram(self.pool.clip(candidate).read()).astype(np.float16)
+                return spectrogram(self.candidates.clip(candidate).read()).astype(np.float16)
             return None
 
-        new = [candidate for candidate in candidates if candidate.id not in self.opinions]
+        new = [candidate for candidate in candidates if candidate.digest not in self.opinions]
         if read := [each for each in zip(new, in_threads(picture, new), strict=True) if each[1] is not None]:
             classifier, receivers = self.classifier, [candidate.receiver for candidate, _ in read]
             found = classifier.opinions(classifier.inputs(np.array([views for _, views in read]), receivers))
-            for row, (candidate, _) in enumerate(read):
-                self.opinions[candidate.id] = Opinion(found.votes[:, row], found.features[row], str(found.answers[row]))
-        return [candidate for candidate in candidates if candidate.id in self.opinions]
+            for row, (each, _) in enumerate(read):
+                self.opinions[each.digest] = Opinion(found.votes[:, row], found.features[row], str(found.answers[row]))
+        return [candidate for candidate in candidates if candidate.digest in self.opinions]
 
-    def _card(self, candidate: Candidate, group: int | None) -> Json:
+    def _card(self, candidate: Candidate, group: int | None = None) -> Json:
         self.shown[candidate.id] = candidate
-        opinion, answers = self.opinions[candidate.id], self.classifier.card.answers
+        opinion, answers = self.opinions[candidate.digest], self.classifier.card.answers
         band_hz = None
         with suppress(InputError):
-            band_hz = self.pool.clip(candidate).band_hz
+            band_hz = self.candidates.clip(candidate).band_hz
         return {
             "id": candidate.id,
             "file": candidate.file,
-            "start_s": candidate.start_s,
+            "start_s": round(candidate.start_s, 9),
             "duration_s": candidate.duration_s,
             "time": candidate.utc_s and utc_text(candidate.utc_s),
             "band_hz": band_hz,
@@ -166,29 +166,19 @@ class ReviewSession:
             "group": group,
             "answer": opinion.answer,
             "votes": list(zip(answers, opinion.votes.T.astype(float).round(3).tolist(), strict=True)),
-            "label": self._said(candidate),
         }
-
-    def _choices(self) -> Json:
-        """The classes in the order of their keys: a new one never moves the others."""
-        own = reversed(nearest_settings(self.folder).new_classes)
-        classes = dict.fromkeys([*self.classifier.card.classes, *own])
-        return {"classes": [name for name in classes if name != INTERFERENCE], "undoable": len(self.history)}
 
     def _candidate(self, id: str) -> Candidate:
         if id not in self.shown:
-            raise InputError("that snapshot is not one of this sitting: load the page again")
+            raise InputError("that snapshot has not been shown: load the page again")
         return self.shown[id]
-
-    def _read_folder(self) -> None:
-        self.table_mark = self._table_mark() if self.folder.is_dir() else None
-        self.pool = Candidates(self.folder, self.facts)
-
-    def _table_mark(self) -> tuple[int, ...] | None:
-        path = table_path(self.folder)
-        return change_mark(path) if path.exists() else None
 
     def _load_model(self) -> None:
         mark = model_mark(self.run, self.station)
         self.classifier, self.model_mark = Classifier(self.run, self.station), mark
         self.opinions = {}
+
+
+def _events_mark(database: Database) -> str:
+    """Changes whenever an event begins, grows or ends."""
+    return f"{hash(tuple(database.latest_events(EVENTS_WATCHED))):x}"

@@ -6,7 +6,6 @@ and the monitor of station B, which has been running all along, names the jammer
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -15,10 +14,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.common.by import By
-from selenium.webdriver.support.wait import WebDriverWait
+from selenium.webdriver import Keys
 
 import jamwatch
 from scenarios.benchmarks.day import drive_past
@@ -27,13 +23,13 @@ from station.inference.classifier import Classifier
 from station.monitor.loop import monitor
 from station.recordings import Facts
 from station.review.session import ReviewSession
+from tests.browser import INSTALLED, Page, chromium, needs_chromium
 from tests.waiting import wait_until
 
 NEW = "twin-band"
 SIZE = {"indoor": 1500, "receivers": 30, "unlabelled": 250, "test": 500, "new_type": NEW}
 A, B = "informed", "other"
 MARKUP = "<img src=x onerror=alert(1)>"
-CHROMIUM, DRIVER = shutil.which("chromium") or shutil.which("chromium-browser"), shutil.which("chromedriver")
 needs_recordings = pytest.mark.skipif(
     not os.environ.get("JAMWATCH_RECORDINGS"), reason="JAMWATCH_RECORDINGS is not set"
 )
@@ -49,49 +45,24 @@ def command(*words):
             process.kill()
 
 
-@contextmanager
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = CHROMIUM
-    for flag in ("headless=new", "no-sandbox", "disable-dev-shm-usage", "no-proxy-server", "window-size=1280,1000"):
-        options.add_argument(f"--{flag}")
-    for flag in ("disable-background-networking", "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    os.environ.update(SE_OFFLINE="true", SE_AVOID_STATS="true")
-    with webdriver.Chrome(options, webdriver.ChromeService(DRIVER)) as page:
-        yield page
-
-
 def label_in_the_page(run):
     """What the page showed."""
-    with command("review", run.path, run.simulated(A), "--station", A, "--port", 0) as review, browser() as page:
-
-        def text(id):
-            return page.find_element(By.ID, id).text
-
-        def press(*keys, then):
-            ActionChains(page).send_keys(*keys).perform()
-            WebDriverWait(page, 60, 0.05).until(lambda _: then in text("topic"))
-
-        page.get(review.stdout.readline())
-        press(then="0 of 20")
-        page.find_element(By.CSS_SELECTOR, "#timeline g circle").click()
-        press(then="Evidence of event 1 0 of 5")
-        shown = {id: text(id) for id in ("events", "origin", "answer")}
-        press("h", then="1 of 5")
-        press("u", then="0 of 5")
-        press("n", NEW, Keys.ENTER, then="1 of 5")
-        press(Keys.ENTER * 4, then="5 of 5")
-        inputs = "return [...document.querySelectorAll('#views img')].every((image) => image.naturalWidth > 0)"
-        WebDriverWait(page, 60, 0.05).until(lambda _: page.execute_script(inputs))
-        return shown | {"errors": page.get_log("browser")}
+    with command("review", run.path, run.simulated(A), "--station", A, "--port", 0) as review, chromium() as driver:
+        page = Page(driver).open(review.stdout.readline())
+        page.click("#timeline g")
+        assert page.text("#topic") == "Evidence of event 1 0 of 5 labelled"
+        shown = {id: page.text(f"#{id}") for id in ("events", "origin", "answer")}
+        page.press("h", "u")
+        page.name(NEW)
+        page.press(*[Keys.ENTER] * 4)
+        assert page.text("#topic") == "Evidence of event 1 5 of 5 labelled"
+        return shown | {"errors": driver.get_log("browser")}
 
 
 def label_without_a_browser(run):
     session = ReviewSession(run.path, run.simulated(A), A, Facts())
     for card in session.evidence(event=1):
-        session.label(card["id"], NEW)
+        session.label(card["id"], None, NEW)
 
 
 def wait_for_events(cli, folder, count):
@@ -113,7 +84,7 @@ def story(tmp_path_factory, cli):
     (inbox_a := run.simulated(A) / MARKUP).mkdir()
     drive_past(run.path, A, NEW, into=inbox_a)
     at_a = list(monitor(run.path, inbox_a, run.simulated(A), A, once=True))
-    shown = (label_in_the_page if CHROMIUM and DRIVER else label_without_a_browser)(run)
+    shown = (label_in_the_page if INSTALLED else label_without_a_browser)(run)
 
     (inbox_b := out / "inbox").mkdir()
     with command("monitor", run.path, inbox_b, "--station", B):
@@ -146,7 +117,7 @@ def test_a_new_jammer_shows_as_unknown(story):
     assert [event.label for event in story.at_a] == ["unknown"]
 
 
-@pytest.mark.skipif(not (CHROMIUM and DRIVER), reason="Chromium and chromedriver are not installed")
+@needs_chromium
 def test_five_are_labelled_in_a_page_that_keeps_names_as_text(story):
     assert story.shown["answer"].startswith("unknown")
     assert MARKUP in story.shown["events"]

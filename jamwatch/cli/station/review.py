@@ -17,11 +17,12 @@ def review(
     facts: options.StatedFacts,
 ) -> None:
     """See a station's events and label its snapshots, in a local web page."""
+    from common.local_page import guarded_server, listen
     from station.review.session import ReviewSession
-    from station.review.web import LOOPBACK, listen, serve
+    from station.review.web import web_app
 
     with listen(port) as listening:
-        session = ReviewSession(run, folder, station, facts)
-        print(f"http://{LOOPBACK}:{listening.getsockname()[1]}/", flush=True)
+        address, server = guarded_server(web_app(ReviewSession(run, folder, station, facts)), listening)
+        print(address, flush=True)
         typer.echo("jamwatch: open that address in a browser; Ctrl-C stops", err=True)
-        serve(session, listening)
+        server.run([listening])

@@ -17,7 +17,7 @@ export function shape(tag, attributes = {}, ...children) {
 
 const COLOURS = new Map([
   ["none", "#8791a7"], ["unknown", "#ff5d73"], ["chirp", "#5cb3ff"], ["hopper", "#ffd166"], ["modulated", "#b79cff"],
-  ["multitone", "#4fd8c4"], ["pulsed", "#ff9d5c"], ["noise", "#a8d86b"],
+  ["multitone", "#4fd8c4"], ["pulsed", "#ff9d5c"], ["noise", "#a8d86b"], ["interference", "#f08cd0"], ["change", "#e8eaf0"],
 ]);
 
 export function colour(name) {
@@ -37,3 +37,19 @@ export function seconds(value) {
 }
 
 export const clockTime = (text) => text.slice(0, 19).replace("T", " ");
+
+// What has not changed stays in place, so that a refresh takes neither the focus nor a click that has begun.
+export function replace(parent, children) {
+  children.forEach((child, index) => {
+    const old = parent.children[index], focused = old?.contains(document.activeElement);
+    if (!old) parent.append(child);
+    else if (!old.isEqualNode(child)) old.replaceWith(child);
+    if (focused && child.isConnected) (child.querySelector("button") ?? child).focus({ preventScroll: true });
+  });
+  while (parent.children.length > children.length) parent.lastElementChild.remove();
+}
+
+// The second click of a double click would land on whatever the first has put there.
+export const once = (action) => (event) => {
+  if (event.detail <= 1) action();
+};

@@ -1,152 +1,163 @@
-// The sitting: which snapshot is up, and what each key does.
+// The page as a whole: what it shows of the sitting, and what each key does.
 
-import { showCard, showQueue } from "./card.js";
-import { $, element } from "./elements.js";
-import { showEvents } from "./timeline.js";
+import { isInSight, isSeen, showCard, showQueue } from "./card.js";
+import { dialogIsOpen, openDialog } from "./dialog.js";
+import { $, dot, element, once, replace } from "./elements.js";
+import { showEvents } from "./events.js";
+import {
+  chooseQuestions, current, give, labelOf, move, openEarlier, openEvent, openQuestions, proposal, refresh, rename, sitting, undo,
+} from "./sitting.js";
 
-const REFRESH_MS = 5000;
-const state = { questions: [], cards: [], place: 0, event: null, events: [], classes: [], undoable: 0 };
-let pending = Promise.resolve();
+const REFRESH_MS = 2000;
+let busy = false;
 
-async function ask(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}`, body && post).catch(() => {
-    throw new Error("jamwatch review has stopped: start it again");
-  });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.detail);
-  return answer;
+function say(text = "", bad = false) {
+  Object.assign($("status"), { textContent: text, title: text, className: bad ? "bad" : "" });
 }
 
-function say(text, bad = false) {
-  Object.assign($("status"), { textContent: text, className: bad ? "bad" : "" });
+// One at a time. Nothing waits for its turn, since by then another snapshot would be up.
+async function attempt(action) {
+  if (busy) throw new Error("Not done: the last step is still under way.");
+  busy = true;
+  try {
+    showKeys();
+    say(await action());
+  } finally {
+    busy = false;
+    show();
+  }
 }
 
-// Keys may come faster than the answers, so each action waits for the one before.
-function act(action) {
-  pending = pending.then(action).catch((error) => say(error.message, true)).then(show);
+const act = (action) => attempt(action).catch((error) => say(error.message, true));
+
+const turnTo = (opening) => act(async () => {
+  await opening();
+  $("question").focus({ preventScroll: true });
+  $("question").scrollIntoView({ block: "nearest" });
+});
+
+// Back to the row that led there, if the page has one.
+async function leave() {
+  const row = document.querySelector("#events .chosen button");
+  await openQuestions();
+  if (document.querySelector("#question:focus-visible")) row?.focus({ preventScroll: true });
 }
 
-async function load() {
-  const { station, model, table, problems, cards, ...rest } = await ask("overview");
-  Object.assign(state, rest, { questions: cards, cards, place: 0, event: null });
-  $("station").textContent = station;
-  document.title = `${station} · jamwatch review`;
-  Object.assign($("model"), { textContent: `model ${model}`, title: `Labels go to ${table}` });
-  $("problems").hidden = !problems.length;
-  $("problems").firstChild.textContent = `This folder has problems that would stop a round: ${problems.length}`;
-  $("problems").lastChild.replaceChildren(...problems.slice(0, 50).map((text) => element("li", {}, text)));
-  say("");
+function nameClass() {
+  openDialog({ prompt: "Name of the new class", name: "", agree: "Save", accept: (name) => attempt(() => give(name)) });
 }
 
-async function openEvent(event) {
-  const cards = event === null ? state.questions : await ask(`events/${event}`);
-  Object.assign(state, { event, cards, place: Math.max(cards.findIndex((card) => !card.label), 0) });
+function renameClass(old) {
+  const prompt = `New name for ${old}. The name of another class merges the two, for good.`;
+  openDialog({ prompt, name: old, agree: "Rename", accept: (name) => attempt(() => rename(old, name)) });
 }
 
-function note({ id, label, ...choices }) {
-  Object.assign(state, choices);
-  for (const card of [...state.questions, ...state.cards]) if (card.id === id) card.label = label;
+function deleteClass(name, labels) {
+  const prompt = `Delete ${name}?${labels ? ` Its labels (${labels}) become interference, for good.` : ""}`;
+  openDialog({ prompt, agree: "Delete", accept: () => attempt(() => rename(name, "interference")) });
 }
 
-async function give(label) {
-  const card = state.cards[state.place];
-  if (!card) return;
-  note(await ask("label", { id: card.id, label }));
-  const waiting = (each, index) => !each.label && index > state.place;
-  const next = [waiting, (each) => !each.label].map((test) => state.cards.findIndex(test)).find((index) => index >= 0);
-  state.place = next ?? state.place;
-  say(`Saved as ${card.label}. It counts from the next round.${next === undefined ? " That was the last of these." : ""}`);
-}
-
-async function undo() {
-  const undone = await ask("undo", {});
-  note(undone);
-  const place = state.cards.findIndex((card) => card.id === undone.id);
-  if (place >= 0) state.place = place;
-  say("Undone.");
-}
-
-// What Enter gives: the ensemble's answer or, for an unknown, what the last one like it was called.
-function proposal() {
-  const card = state.cards[state.place];
-  if (!card || card.answer !== "unknown") return card?.answer;
-  const alike = (other) => other !== card && other.label && other.answer === "unknown" && other.group === card.group;
-  return state.cards.findLast(alike)?.label ?? "interference";
-}
-
-function move(step) {
-  state.place = Math.max(Math.min(state.place + step, state.cards.length - 1), 0);
-}
-
-function naming(open) {
-  $("naming").hidden = !open;
-  $("name").value = "";
-  if (open) $("name").focus();
-  else $("name").blur();
-}
-
+// Always the same ones in the same order, so that a spot on the screen keeps its meaning.
 function commands() {
-  const some = state.cards.length > 0;
-  const jammers = state.classes.filter((name) => name !== "none");
+  const { filed, topic, cards, slots, history } = sitting, card = current();
+  const labelling = (key, label, on = true, text = label) => (
+    { key, text, run: () => act(() => give(label)), on: on && Boolean(card), labels: true }
+  );
+  const earlier = topic.earlier !== undefined;
+  const more = () => (earlier ? openEarlier(topic.earlier, topic.page + 1) : chooseQuestions());
   return [
-    { key: "Enter", text: `Confirm ${proposal() ?? ""}`, run: () => give(proposal()), on: some },
-    { key: "H", text: "Harmless", run: () => give("none"), on: some },
-    { key: "J", text: "Jammed, type not known", run: () => give("interference"), on: some },
-    { key: "N", text: "New class", now: () => naming(true), on: some },
-    { key: "U", text: "Undo", run: undo, on: state.undoable > 0 },
-    { key: "ArrowLeft", cap: "←", text: "Back", run: () => move(-1), on: some },
-    { key: "ArrowRight", cap: "→", text: "Skip", run: () => move(1), on: some },
-    state.event === null
-      ? { key: "M", text: "More", run: load, on: true }
-      : { key: "Escape", cap: "Esc", text: "Leave this event", run: () => openEvent(null), on: true },
-    ...jammers.map((name, index) => (
-      { key: index < 9 ? `${index + 1}` : "", text: name, run: () => give(name), on: some, row: !index }
-    )),
+    labelling("Enter", proposal(), true, `${labelOf(card) ? "Keep" : "Confirm"} ${proposal() ?? ""}`),
+    labelling("H", "none"),
+    labelling("J", "interference"),
+    { key: "N", text: "New class", run: nameClass, on: Boolean(card) },
+    labelling("X", null, Boolean(labelOf(card)), "Remove label"),
+    { key: "U", text: "Undo", run: () => act(undo), on: history.length > 0 },
+    { key: "ArrowLeft", cap: "←", text: "Back", run: () => act(() => move(-1)), on: cards.length > 0 },
+    { key: "ArrowRight", cap: "→", text: "Skip", run: () => act(() => move(1)), on: cards.length > 0 },
+    { key: "M", text: earlier ? "Older" : "More", run: () => act(more), on: true },
+    { key: "L", text: "Earlier labels", run: () => turnTo(() => openEarlier("")), on: true },
+    { key: "Escape", cap: "Esc", text: "Leave", run: () => act(leave), on: earlier || Boolean(topic.event) },
+    ...slots.map((name, index) => labelling(index < 9 ? `${index + 1}` : "", name, filed.classes.some((each) => each.name === name))),
   ];
 }
 
-const perform = (command) => (command.now ? command.now() : act(command.run));
-const showHistory = () => showEvents(state.events, state.event, (event) => act(() => openEvent(event)));
+// The buttons are made once, and look their command up when they are pressed.
+function showKeys() {
+  $("keys").ariaBusy = busy || (Boolean(current()) && !isSeen(current()));
+  commands().forEach(({ key, cap, text, on, labels }, index) => {
+    const onclick = once(() => commands()[index].on && commands()[index].run());
+    const button = $("keys").children[index] ?? $("keys").appendChild(element("button", { onclick }));
+    Object.assign(button, { ariaDisabled: !on || Boolean(sitting.trouble), className: labels ? "labels" : "", title: text });
+    replace(button, [element("kbd", { hidden: !key }, cap ?? key), element("span", {}, text)]);
+  });
+}
+
+function showClasses() {
+  const button = (text, action, ariaLabel) => element("button", { onclick: once(action), ariaLabel }, text);
+  replace($("classes"), sitting.filed.classes.map(({ name, labels, own }) => element(
+    "div", {},
+    element("button", { onclick: once(() => turnTo(() => openEarlier(name))) }, dot(name), `${labels} ${name}`),
+    ...(own ? [button("Rename", () => renameClass(name), `Rename ${name}`), button("Delete", () => deleteClass(name, labels), `Delete ${name}`)] : []),
+  )));
+}
+
+function showStation() {
+  const { filed: { station, model, round, table, problems, refusal }, trouble } = sitting;
+  const notice = trouble ?? refusal ?? "";
+  if ($("notice").textContent !== notice) Object.assign($("notice"), { textContent: notice, hidden: !notice });
+  if (station === undefined) return;
+  $("station").textContent = station;
+  document.title = `${trouble ? "Out of date · " : ""}${station} · jamwatch review`;
+  Object.assign($("model"), { textContent: `Model after ${round} round${round === 1 ? "" : "s"} of training`, title: model });
+  $("table").textContent = table;
+  $("problems").hidden = !problems.length;
+  $("problems").firstChild.textContent = `This folder has problems that would stop a round: ${problems.length}`;
+  replace($("problems").lastChild, problems.slice(0, 50).map((text) => element("li", {}, text)));
+}
 
 function show() {
-  const done = `${state.cards.filter((card) => card.label).length} of ${state.cards.length} labelled`;
-  const topic = state.event === null ? "Worth labelling" : `Evidence of event ${state.event}`;
-  $("topic").replaceChildren(`${topic} `, element("span", { className: "quiet" }, state.cards.length ? done : ""));
-  showHistory();
-  showQueue(state.cards, state.place, (place) => act(() => move(place - state.place)));
-  showCard(state.cards[state.place]);
-  $("keys").replaceChildren(...commands().flatMap((command) => {
-    const cap = command.key && element("kbd", {}, command.cap ?? command.key);
-    const button = element("button", { disabled: !command.on, onclick: () => perform(command) }, cap, command.text);
-    return command.row ? [element("hr"), button] : [button];
-  }));
+  const { filed, topic, cards, place, events } = sitting;
+  const done = cards.length ? `${cards.filter(labelOf).length} of ${cards.length} labelled` : "";
+  const earlier = topic.earlier !== undefined && `Labelled ${topic.earlier || "earlier"}`;
+  const heading = topic.event ? `Evidence of event ${topic.event}` : earlier || "Worth labelling";
+  replace($("topic"), [element("span", {}, `${heading} `), element("span", { className: "quiet" }, done)]);
+  $("empty").textContent = topic.event ? "No snapshot of it was kept." : earlier ? "There are none." : "Nothing is waiting for a label.";
+  showStation();
+  showEvents(events, filed.verdicts, topic.event, (event) => turnTo(() => openEvent(event)));
+  showQueue(cards, filed.labels, place, (index) => act(() => move(index - sitting.place)));
+  showCard(current(), labelOf(current()), cards[place + 1], (failure) => (failure ? say(failure, true) : showKeys()));
+  showKeys();
+  showClasses();
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.target === $("name")) return event.key === "Escape" && naming(false);
-  const pressingButton = event.key === "Enter" && event.target.matches("button, summary");
+  const typing = dialogIsOpen() || event.target.matches("input, select");
+  const pressing = event.key === "Enter" && event.target.matches("button, summary, [role=button]");
   const held = event.repeat && !event.key.startsWith("Arrow");
-  const find = () => commands().find(({ key }) => key.toLowerCase() === event.key.toLowerCase());
-  if (event.ctrlKey || event.metaKey || event.altKey || pressingButton || held) return;
-  if (find()) event.preventDefault();
-  // The key is looked up in its turn, since the one before may yet add its class.
-  if (find()?.now) find().now();
-  else if (find() || /^\d$/.test(event.key)) act(() => find()?.run());
-});
-
-$("naming").addEventListener("submit", (event) => {
+  const command = commands().find(({ key }) => key.toLowerCase() === event.key.toLowerCase());
+  if (!command || typing || pressing || held || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
-  const name = $("name").value;
-  naming(false);
-  act(() => give(name));
+  const unseen = (command.labels || command.key === "N") && !isInSight();
+  if (unseen) $("question").scrollIntoView({ block: "nearest" });
+  if (unseen && command.labels) say("Not saved: the snapshot was out of sight.", true);
+  else if (command.on) command.run();
 });
 
-addEventListener("resize", showHistory);
-setInterval(async () => {
-  const events = await ask("events").catch(() => state.events);
-  if (JSON.stringify(events) === JSON.stringify(state.events)) return;
-  state.events = events;
-  showHistory();
-}, REFRESH_MS);
-act(load);
+// A button that kept the focus of a click would take the next Enter for itself.
+$("question").addEventListener("mousedown", (event) => {
+  if (!event.target.closest("button")) return;
+  event.preventDefault();
+  $("question").focus({ preventScroll: true });
+});
+
+async function follow() {
+  const known = () => JSON.stringify([sitting.filed, sitting.trouble]);
+  if (!busy) {
+    const before = known();
+    await refresh();
+    if (known() !== before) show();
+  }
+  setTimeout(follow, REFRESH_MS);
+}
+
+act(chooseQuestions).then(follow);
