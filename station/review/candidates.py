@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from math import inf
 from zlib import crc32
 
 from common.errors import InputError
@@ -57,10 +58,14 @@ class Candidates:
         return list(filter(None, map(self._own, places)))
 
     def evidence(self, event: int | None = None) -> list[Candidate]:
+        """The newest first or, of one event, the strongest: the monitor keeps that when the event ends."""
         if not has_database(self.folder.path):
             return []
         with open_database(self.folder.path) as database:
-            return list(filter(None, (self._kept(database, *each) for each in database.evidence(FROM_DATABASE, event))))
+            kept = database.evidence(FROM_DATABASE, event)
+            if event:
+                kept = sorted(kept, key=lambda each: _jnr_db(database, each[0]), reverse=True)
+            return list(filter(None, (self._kept(database, *each) for each in kept)))
 
     def labelled_evidence(
         self, database: Database, evidence: Iterable[tuple[Sighting, int | None]]
@@ -122,6 +127,12 @@ class Candidates:
             return Clip.of(recording, recording.snapshots[place[1]])
         except (LookupError, InputError):
             return None
+
+
+def _jnr_db(database: Database, seen: Sighting) -> float:
+    exhibit = database.exhibit(seen.serial)
+    jnr_db = exhibit.measurement.jnr_db if exhibit else None
+    return -inf if jnr_db is None else jnr_db
 
 
 def _spoken_for(statements: Iterable[Statement]) -> bool:

@@ -206,6 +206,18 @@ def test_an_event_is_harmless_only_if_no_label_says_otherwise(given, expected):
     assert verdict(given.split()) == expected
 
 
+def test_an_ongoing_event_stays_reviewed_when_it_ends(start, watch, record, kept):
+    record("a", ".+++++")
+    watch()
+    session = start()
+    cards = session.evidence(1)
+    session.label(cards[0]["id"], None, "none")
+    record("b", "." * 15, first_s=6)
+    watch()
+    assert (len(cards), len(session.evidence(1)), kept()[0].ongoing) == (5, 1, False)
+    assert session.state()["verdicts"] == {1: "none"}
+
+
 def test_a_change_of_the_receiver_is_not_described_as_a_jammer(watch, record):
     record("a", ".+++.")
     (event,) = watch()
