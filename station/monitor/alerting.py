@@ -56,15 +56,15 @@ class Alerting:
         self.unsaved.append(Alert(kind=kind, id=self.raised, utc=utc_text(time.time()), **about))
 
     def add_event(self, event: Event, was_ongoing: bool | None) -> None:
-        """`was_ongoing` is None for an event that is new."""
-        if event.label == CHANGE:
-            if was_ongoing is None:
-                text = f"the receiver '{event.receiver}' has changed for good: {describe(event)}"
-                self.add("changed", event.receiver, text, event)
-            return
-        if was_ongoing is None:
+        """`was_ongoing` is None for an event that is new. One that has begun may turn out to be a change."""
+        if was_ongoing is None and event.label != CHANGE:
             self.add("began", event.receiver, f"begun: {describe(event)}", event)
-        if not event.ongoing and was_ongoing is not False:
+        if event.ongoing or was_ongoing is False:
+            return
+        if event.label == CHANGE:
+            text = f"the receiver '{event.receiver}' has changed for good: {describe(event)}"
+            self.add("changed", event.receiver, text, event)
+        else:
             self.add("ended", event.receiver, f"ended: {describe(event)}", event)
 
     def publish(self) -> None:

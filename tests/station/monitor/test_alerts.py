@@ -187,11 +187,12 @@ def test_a_person_gets_a_flood_as_one_short_message(watch, record, webhook):
     assert b"and 10 earlier alerts" in body
 
 
-def test_a_change_is_told_once(watch, record):
+@pytest.mark.parametrize("had_begun", [None, True])
+def test_a_change_is_told_once(watch, record, had_begun):
     record("a", PASS)
     (event,) = watch()
     told, change = Alerting("west", None, [], 0, 0), event.model_copy(update={"label": CHANGE})
-    for was_ongoing in (None, True):
+    for was_ongoing in (had_begun, False):
         told.add_event(change, was_ongoing)
     assert [(alert.kind, alert.event) for alert in told.unsaved] == [("changed", change)]
 
