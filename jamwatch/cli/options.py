@@ -18,12 +18,14 @@ RECEIVER_FLAGS = {
         "--format",
         str,
         None,
-        "A SigMF datatype (ci8, cu8, ci16_le, cf32_le, ri8, ...), spectrogram-db or sbf.",
+        "A SigMF datatype (ci8, cu8, ci16_le, cf32_le, ri8, ...), packed (ci2, ...), spectrogram-db, sbf or ubx.",
     ),
     "sample_rate_hz": ("--sample-rate", float, "HZ", "Samples a second."),
     "center_hz": ("--center", float, "HZ", "The centre frequency."),
     "if_hz": ("--if", float, "HZ", "Intermediate frequency; real samples need it."),
     "channel": ("--channel", int, None, "Which of several channels, from 0."),
+    "mirrored": ("--mirrored", bool, None, "The spectrum is inverted, as when I and Q are swapped."),
+    "trust_format": ("--trust-format", bool, None, "Read the bytes as stated, even if they do not look like that."),
 }
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]

@@ -102,7 +102,7 @@ def survey(folder: Path, facts: Facts, dataset: str | None = None, split_list: s
             "give each kind its own station"
         )
     if not recordings and not problems:
-        problems.append(f"{folder}: holds no recordings: add SigMF, raw IQ, WAV, SBF or .npy files")
+        problems.append(f"{folder}: holds no recordings: add SigMF, raw IQ, WAV, SBF, UBX or .npy files")
     grouped = by_recording(spans)
     entries = [entry for recording in recordings for entry in _entries(recording, grouped[recording], problems)]
     station = StationFolder(folder, settings, next(iter(examples), "iq"), recordings, entries)

@@ -8,7 +8,7 @@ from typing import Any
 from common.errors import InputError
 from station.data.folder import LABELS_FILE, TRUTH_FILE, Entry, Survey
 from station.data.labels import SPLITS
-from station.recordings import Recording, Snapshot
+from station.recordings import BadSnapshot, Recording, Snapshot
 from station.recordings.facts import SETTINGS_FILE
 from station.recordings.finding import recordings_among, walk
 from station.recordings.formats.npy import SpectrogramRecording
@@ -27,9 +27,11 @@ def describe_recording(recording: Recording) -> dict[str, Any]:
     snapshots = iq.cuts if iq else recording.snapshots
     most = max(len(snapshots) * CHECKED_SAMPLES // recording.samples, 1)
     checked = [snapshots[i] for i in spread(len(snapshots), most)]
-    if problems := _unreadable(recording, checked, verify=len(checked) == len(snapshots)):
+    problems, left_out = _unreadable(recording, checked, verify=len(checked) == len(snapshots))
+    if problems:
         raise InputError("\n".join(problems))
     counts: Counter[str] = Counter()
+    counts.update(snapshot.receiver for snapshot in (() if iq else snapshots))
     for capture in iq.captures if iq else ():
         counts[capture.stream.receiver] += capture.snapshot_count
     found = peaks(recording)
@@ -43,7 +45,7 @@ def describe_recording(recording: Recording) -> dict[str, Any]:
         "shape": recording.array.shape if isinstance(recording, SpectrogramRecording) else None,
         "sample_rate_hz": recording.sample_rate_hz,
         "center_hz": recording.center_hz,
-        "duration_s": round(iq.cuts.starts_s[-1] if iq else len(snapshots) * snapshots[0].duration_s, 12),
+        "duration_s": round(iq.cuts.starts_s[-1] if iq else snapshots[-1].start_s + snapshots[-1].duration_s, 12),
         "captures": len(iq.captures) if iq else None,
         "snapshots": len(snapshots),
         "snapshots_checked": len(checked),
@@ -51,43 +53,50 @@ def describe_recording(recording: Recording) -> dict[str, Any]:
         "receivers": [
             {
                 "receiver": receiver,
-                "snapshots": counts.get(receiver, len(snapshots)),
+                "snapshots": counts[receiver],
                 "peak_offset_hz": peak.offset_hz,
                 "peak_above_median_db": peak.above_median_db,
             }
             for receiver, peak in found.items()
         ],
         "annotations": Counter(annotation.text for annotation in recording.annotations),
-        "notes": [*recording.notes, *too_short],
+        "notes": [*recording.notes, *recording.doubts, *left_out, *too_short],
     }
 
 
 def check_samples(found: Survey) -> Survey:
-    """`found`, with the problems that only reading every snapshot shows."""
-    unreadable = (_unreadable(recording, recording.snapshots, verify=True) for recording in found.station.recordings)
-    return replace(found, problems=[*found.problems, *(problem for problems in unreadable for problem in problems)])
+    """`found`, with what only reading every snapshot shows, and the doubts about formats."""
+    problems, notes = list(found.problems), list(found.notes)
+    for recording in found.station.recordings:
+        faults, left_out = _unreadable(recording, recording.snapshots, verify=True)
+        problems += faults
+        notes += (f"{recording.path}: {note}" for note in (*recording.doubts, *left_out))
+    return replace(found, problems=problems, notes=notes)
 
 
-def _unreadable(recording: Recording, snapshots: Iterable[Snapshot], verify: bool) -> list[str]:
+def _unreadable(recording: Recording, snapshots: Sequence[Snapshot], verify: bool) -> tuple[list[str], list[str]]:
+    """Problems, and notes. A bad snapshot costs only itself, unless all are bad."""
     first, count = "", 0
-    for snapshot in snapshots:
-        try:
-            recording.read(snapshot)
-        except InputError as error:
-            first, count = first or str(error), count + 1
-    problems = [first + f" ({count:,} of its snapshots cannot be used)" * (count > 1)] if count else []
     try:
+        for snapshot in snapshots:
+            try:
+                recording.read(snapshot)
+            except BadSnapshot as error:
+                first, count = first or str(error), count + 1
         if verify:
             recording.verify()
     except InputError as error:
-        problems.append(str(error))
-    return problems
+        return [str(error)], []
+    if count and count == len(snapshots):
+        return [f"{first} (none of its snapshots can be used)"], []
+    cause = first.removeprefix(f"{recording.path}: ")
+    return [], [f"{count:,} of {len(snapshots):,} snapshots cannot be used, and are left out: {cause}"] * bool(count)
 
 
 def describe_folder(found: Survey) -> dict[str, Any]:
     station = found.station
     files = list(walk(station.path))
-    read = {*recordings_among(files), *(recording.data_path for recording in station.recordings)}
+    read = {*recordings_among(files), *(file for recording in station.recordings for file in recording.files)}
     others = [file for file in files if file not in read and file.suffix != DATA]
     return {
         "folder": str(station.path),

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from common.classes import INTERFERENCE, UNKNOWN, suggestion
 from common.errors import InputError
-from station.data.table import Row, read_table
+from station.data.table import INDEX, SPAN, Row, read_table
 from station.recordings import Recording, StationSettings
 
 T = TypeVar("T")
@@ -105,15 +105,32 @@ def table_spans(
     path: Path, extra: str, catalogue: Catalogue, settings: StationSettings, problems: list[str]
 ) -> Iterator[Span]:
     """The good rows of a table whose own column is `extra`, split or jnr_db. The bad ones go to `problems`."""
+    indexed: set[Recording] = set()
     try:
-        for row in read_table(path, extra):
+        for row in read_table(path, extra, *INDEX):
             source = f"{path}, row {row.line}"
             span, faults = _row_span(row, source, path.parent, catalogue, settings)
             problems += (f"{source}: {fault}" for fault in faults)
-            if span and not faults:
+            if span and (column := _index_column(row, span, indexed)):
+                name, step_s = span.recording.path.name, span.recording.snapshots[0].duration_s
+                problems.append(
+                    f"{path}: the column '{column}' is not read, so a label would cover all of {name}: give start_s "
+                    f"({column} x {step_s:.9g}) and end_s (start_s + {step_s:.9g}), or rename the column to 'remark'"
+                )
+            elif span and not faults:
                 yield span
     except InputError as error:
         problems.append(str(error))
+
+
+def _index_column(row: Row, span: Span, indexed: set[Recording]) -> str | None:
+    """The column with which a row seems to pick one snapshot. Beside files of samples named once, it counts rows."""
+    column = next(filter(row.text, INDEX), None)
+    if not column or len(span.snapshots) == 1 or any(map(row.text, SPAN)):
+        return None
+    again = span.recording in indexed
+    indexed.add(span.recording)
+    return column if again or span.recording.kind == "spectrogram" else None
 
 
 def _row_span(

@@ -1,10 +1,11 @@
 """The split lists and label numbers of the paper's data sets, as they are downloaded."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from common.classes import CLASSES, NONE, suggestion
+from common.classes import NONE, suggestion
 from common.errors import InputError
 from station.data.labels import SPLITS
 from station.data.table import read_text
@@ -12,8 +13,19 @@ from station.recordings import Facts, StationSettings
 from station.recordings.facts import SPECTROGRAM_DB
 
 CONTROLLED = "controlled-low-frequency"
-DEFAULT_SPLIT_LIST = "jammer/subjammer_dep"
+DEFAULT_SPLIT_LIST = "jammer/random"  # The download holds the random lists. Other people's scripts make the rest.
 _SPLITS_FOLDER = "info/splits"
+_NAME_FIELD = 4
+_CLASS_IN_NAME = {
+    NONE: r"^none$",
+    "noise": "noise",
+    "chirp": "chirp",
+    "hopper": "hop",
+    "modulated": r"(?<!un)modulated",
+    "multitone": r"multi.?tone",
+    "pulsed": "puls",
+}
+_SWEEP_IN_NAME = "linear|parabolic|triang|sawtooth|sweep"  # Chirps are also named by their shape alone.
 
 
 @dataclass(frozen=True)
@@ -28,7 +40,9 @@ DATASETS = {
         _HIGHWAY, (*[NONE] * 3, "pulsed", "pulsed", "multitone", "noise", "multitone", *["chirp"] * 3)
     ),
     "highway-2": PaperDataset(_HIGHWAY, (*[NONE] * 4, *["chirp"] * 3, None, None)),
-    CONTROLLED: PaperDataset(Facts(format=SPECTROGRAM_DB), CLASSES),
+    CONTROLLED: PaperDataset(
+        Facts(format=SPECTROGRAM_DB), (NONE, "noise", "chirp", "hopper", "modulated", "multitone", "pulsed")
+    ),
 }
 
 
@@ -74,12 +88,18 @@ def read_lists(folder: Path, settings: StationSettings, problems: list[str], not
             if not text.strip():
                 continue
             source = f"{path}, line {line}"
-            file, number, *_ = *map(str.strip, text.strip().split("\t" if "\t" in text.strip() else None)), ""
+            file, number, *_ = fields = *map(str.strip, text.strip().split("\t" if "\t" in text.strip() else None)), ""
+            jammer = "".join(fields[_NAME_FIELD : _NAME_FIELD + 1]) if name == CONTROLLED else ""
             relative = Path(file.replace("\\", "/"))
             if number not in labels:
                 problems.append(f"{source}: expected a path, then a class of {name} ({', '.join(labels)})")
             elif relative.is_absolute() or ".." in relative.parts or "\0" in file:
                 problems.append(f"{source}: '{file}' leads out of the data set: give its path from {folder}")
+            elif number not in settings.label_map and (named := _classes_in(jammer)) and labels[number] not in named:
+                problems.append(
+                    f"{path}: class {number} is read as '{labels[number]}', but a jammer in it is named {jammer!r}: "
+                    f'if the name is right, set label_map = {{ {number} = "{named[0]}" }} in station.toml'
+                )
             elif labels[number] is None:
                 left_out[number] += 1
             else:
@@ -89,6 +109,12 @@ def read_lists(folder: Path, settings: StationSettings, problems: list[str], not
         for number, count in sorted(left_out.items())
     )
     return listed
+
+
+def _classes_in(jammer: str) -> list[str]:
+    """The classes that a jammer's name points to, if any."""
+    named = [label for label, pattern in _CLASS_IN_NAME.items() if re.search(pattern, jammer, re.IGNORECASE)]
+    return named or ["chirp"] * bool(re.search(_SWEEP_IN_NAME, jammer, re.IGNORECASE))
 
 
 def _list_files(folder: Path, name: str, split_list: str | None) -> list[Path]:

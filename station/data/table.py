@@ -12,6 +12,7 @@ from common.errors import InputError
 from common.files import write_text
 
 REQUIRED, SPAN = ("file", "label"), ("start_s", "end_s")
+INDEX = ("index", "idx", "snapshot", "snapshot_index", "frame", "frame_index")  # They may pick part of a file.
 MAX_TABLE_BYTES = 2**28
 MAX_TITLE_ROWS = 50
 BYTE_ORDER_MARK = "\ufeff"
@@ -180,7 +181,7 @@ def _parse(path: Path, text: str, *extra: str) -> Iterator[Row]:
 def _places(path: Path, columns: list[str], wanted: Sequence[str]) -> dict[str, int]:
     """Where the `wanted` columns are. Ignoring 'start' or 'start_ms' would put its row's label on a whole file."""
     for name in wanted:
-        if columns.count(name) > 1:
+        if columns.count(name) > 1 and name not in INDEX:
             raise InputError(f"{path}: there are two '{name}' columns: remove or rename one")
         near = re.compile(name.removesuffix("_s") + "_?(s|sec|secs|seconds|ms|us|sample|time|time_s)?")
         if name.endswith("_s") and name not in columns and (column := next(filter(near.fullmatch, columns), None)):

@@ -105,6 +105,7 @@ def _provide_samples(recording: IqRecording, path: Path) -> None:
     first = recording.captures[0]
     datatype = first.stream.datatype
     plain = portable_format(datatype) == datatype.name and not datatype.q_first and not first.planar
+    plain &= first.stream.packing is None
     path.unlink(missing_ok=True)  # An earlier link must never be written through.
     if plain and recording.data_path.stat().st_size == recording.samples * datatype.sample_bytes:
         path.symlink_to(recording.data_path.resolve())

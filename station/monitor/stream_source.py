@@ -1,15 +1,17 @@
-"""The snapshots of a stream of bare samples, such as `rtl_sdr -` writes.
+"""The snapshots of a stream: bare samples, such as `rtl_sdr -` writes, or a Septentrio receiver's SBF.
 
 A receiver cannot wait. A thread drains the pipe at all times, and what there is no room for is dropped and counted.
 """
 
 import fcntl
+import logging
 import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from io import FileIO
+from math import inf, lcm
 from pathlib import Path
 from queue import Empty, Full, Queue
 from stat import S_ISREG
@@ -21,50 +23,93 @@ from common.errors import InputError
 from station.data.cache import CHUNK
 from station.events.pipeline import Source
 from station.monitor.database import Chunk
-from station.recordings import Facts
-from station.recordings.facts import missing
-from station.recordings.iq import Capture, IqRecording, Snapshots, Stream, describe_stream
-from station.recordings.samples import DATATYPES
+from station.recordings import Facts, check
+from station.recordings.facts import SBF, SPECTROGRAM_DB, UBX
+from station.recordings.formats.sbf import ADD_BB_SAMPLES, sample_blocks
+from station.recordings.iq import MIN_SNAPSHOT_SAMPLES, Capture, IqRecording, Snapshots, Stream, bare_stream
+from station.recordings.opener import header_format
+
+log = logging.getLogger(__name__)
 
 NAME = "standard input"
 BLOCK_S, MOST_BLOCK_BYTES = 0.064, 2**23
 BACKLOG_S, MOST_BACKLOG_BYTES = 5.0, 2**28
+SBF_BACKLOG = 4096  # blocks
 PIPE_BYTES = 2**20
 IDLE_S = 0.5
 LATE_S = 1.0  # Samples that come this late show that the receiver lost some, or that its clock is slow.
+MOST_SLEW = 0.05  # Seconds a second by which a fast sample clock is set back.
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class Block(IqRecording):
     """A stretch of the stream, in memory."""
 
-    data: np.ndarray  # bytes (samples, sample_bytes)
+    data: np.ndarray  # its bytes
 
-    def stored(self, number: int, first_sample: int, count: int) -> np.ndarray:
-        return self.data[first_sample : first_sample + count]
+    @classmethod
+    def of(cls, capture: Capture, data: np.ndarray) -> "Block":
+        stream = capture.stream
+        return cls(
+            path=Path(NAME),
+            data_path=Path(NAME),
+            format=stream.format,
+            samples=capture.samples,
+            sample_rate_hz=stream.sample_rate_hz,
+            center_hz=stream.center_hz,
+            cuts=Snapshots([replace(capture, first_byte=0)]),
+            data=data,
+        )
+
+    def data_bytes(self, start: int, size: int) -> np.ndarray:
+        return self.data[start : start + size]
 
 
-def describe_input(facts: Facts) -> Stream:
-    if facts.format is None:
-        raise missing(Path(NAME), "format", *([] if facts.sample_rate_hz else ["sample_rate_hz"]))
-    if facts.format not in DATATYPES:
-        raise InputError(f"{NAME} must be bare samples, not {facts.format}: give --format (cu8, ci8, ci16_le, ...)")
-    return describe_stream(Path(NAME), facts, DATATYPES[facts.format])
+@dataclass
+class ArrivalClock:
+    """UTC for samples that have none. Their own clock spaces them, and their arrival corrects it both ways."""
+
+    origin_utc_s: float = -inf  # of the first sample
+    last_utc_s: float = -inf
+
+    def origin(self, end_s: float, now_utc_s: float) -> float:
+        """Given that the samples up to `end_s` have come by `now_utc_s`."""
+        late_s, passed_s = now_utc_s - end_s - self.origin_utc_s, now_utc_s - self.last_utc_s
+        if late_s > LATE_S:
+            self.origin_utc_s = now_utc_s - end_s
+        elif late_s < 0:  # Little by little, so that no event is torn, and samples that are replayed keep their pace.
+            self.origin_utc_s += max(late_s, -MOST_SLEW * min(max(passed_s, 0), LATE_S))
+        self.last_utc_s = now_utc_s
+        return self.origin_utc_s
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    facts: Facts
+    stream: Stream | None  # None for SBF, whose blocks describe themselves
+
+
+def describe_input(facts: Facts) -> Input:
+    if facts.format in (SPECTROGRAM_DB, UBX):
+        raise InputError(
+            f"{NAME} must be bare samples or SBF, not {facts.format}: give --format (cu8, ci8, sbf, ...), "
+            "or log to a folder and monitor that"
+        )
+    return Input(facts, None if facts.format == SBF else bare_stream(Path(NAME), facts))
 
 
 class StreamSource:
-    def __init__(self, file: FileIO, stream: Stream) -> None:
-        self.file, self.stream = file, stream
-        snapshot_bytes = Capture(stream, 0, 2**62).snapshot_samples * stream.frame_bytes
-        bytes_per_s = stream.sample_rate_hz * stream.frame_bytes
-        self.block_bytes = (
-            max(round(min(BLOCK_S * bytes_per_s, MOST_BLOCK_BYTES)) // snapshot_bytes, 1) * snapshot_bytes
-        )
-        room = max(round(min(BACKLOG_S * bytes_per_s, MOST_BACKLOG_BYTES) / self.block_bytes), 2)
-        self.blocks: Queue[Source | OSError | None] = Queue(room)
-        self.blocks_at_once = max(min(CHUNK * snapshot_bytes // self.block_bytes, room // 4), 1)
-        self.snapshot_bytes = snapshot_bytes
-        self.skipped = 0
+    def __init__(self, file: FileIO, described: Input) -> None:
+        self.file, self.skipped = file, 0
+        if stream := described.stream:
+            block_samples, snapshot_samples = _block_samples(stream), Capture(stream, 0, 2**62).snapshot_samples
+            backlog = min(BACKLOG_S * stream.sample_rate_hz, MOST_BACKLOG_BYTES / stream.frame_bytes)
+            room = max(round(backlog / block_samples), 2)
+            self.blocks_at_once = max(min(CHUNK * snapshot_samples // block_samples, room // 4), 1)
+            self.incoming = _bare_blocks(file, stream, bool(described.facts.trust_format))
+        else:
+            room, self.blocks_at_once, self.incoming = SBF_BACKLOG, CHUNK, _sbf_blocks(file, described.facts)
+        self.blocks: Queue[Source | InputError | None] = Queue(room)
 
     def __iter__(self) -> Iterator[Chunk]:
         Thread(target=self._drain, daemon=True).start()
@@ -74,8 +119,8 @@ class StreamSource:
             with suppress(Empty):
                 for place in range(self.blocks_at_once):
                     source = self.blocks.get(block=not place, timeout=IDLE_S)
-                    if isinstance(source, OSError):
-                        raise InputError(f"{NAME}: {source.strerror}")
+                    if isinstance(source, InputError):
+                        raise source
                     if ended := source is None:
                         break
                     assert source
@@ -89,37 +134,72 @@ class StreamSource:
             live = not S_ISREG(os.fstat(self.file.fileno()).st_mode)
             with suppress(OSError, AttributeError):  # Only Linux's pipes can be widened.
                 fcntl.fcntl(self.file, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
-            first_s, origin_utc_s = 0.0, -np.inf
-            while block := self._read_block(first_s > 0):
-                end_s = first_s + block.samples / self.stream.sample_rate_hz
-                if time.time() - end_s > origin_utc_s + LATE_S:
-                    origin_utc_s = time.time() - end_s
+            first_s, clock = 0.0, ArrivalClock()
+            for block in self.incoming:
+                end_s = first_s + block.captures[0].duration_s
+                # SBF's blocks are far apart, so one that states no time has only its own arrival.
+                clock = ArrivalClock() if block.format == SBF else clock
+                origin_utc_s = clock.origin(end_s, time.time())
                 source = Source(block, NAME, origin_utc_s + first_s, "arrival", first_s)
+                wait_s = IDLE_S if block.format == SBF else max(origin_utc_s + end_s - time.time(), 0)
                 try:  # What comes faster than real time, as from a file, can wait until it is due.
-                    self.blocks.put(source, timeout=max(origin_utc_s + end_s - time.time(), 0) if live else None)
+                    self.blocks.put(source, timeout=wait_s if live else None)
                 except Full:
                     self.skipped += len(block.snapshots)
                 first_s = end_s
             self.blocks.put(None)
         except OSError as error:
+            self.blocks.put(InputError(f"{NAME}: {error.strerror}"))
+        except InputError as error:
             self.blocks.put(error)
 
-    def _read_block(self, begun: bool) -> Block | None:
-        """None at the end. As in a file, a last part of a snapshot is used only if it is all that there is."""
-        stream, data, size = self.stream, np.empty(self.block_bytes, np.uint8), 0
-        while size < len(data) and (count := self.file.readinto(data[size:].data)):
+
+def _block_samples(stream: Stream) -> int:
+    """Whole snapshots, in whole bytes."""
+    unit = lcm(Capture(stream, 0, 2**62).snapshot_samples, stream.packing.chunk_samples if stream.packing else 1)
+    return max(round(min(BLOCK_S * stream.sample_rate_hz, MOST_BLOCK_BYTES / stream.frame_bytes)) // unit, 1) * unit
+
+
+def _bare_blocks(file: FileIO, stream: Stream, trusted: bool) -> Iterator[Block]:
+    """As in a file, a last part of a snapshot is used only if it is all that there is."""
+    packing, block_samples = stream.packing, _block_samples(stream)
+    block_bytes = block_samples // packing.chunk_samples if packing else block_samples * stream.frame_bytes
+    begun, checked = False, trusted
+    while True:
+        data, size = np.empty(block_bytes, np.uint8), 0
+        while size < block_bytes and (count := file.readinto(data[size:].data)):
             size += count
-        size -= size % (self.snapshot_bytes if begun else stream.frame_bytes)
-        samples = data[:size].reshape(-1, stream.frame_bytes)
-        if not (cuts := Snapshots([Capture(stream, 0, len(samples))])):
-            return None
-        return Block(
-            path=Path(NAME),
-            data_path=Path(NAME),
-            format=stream.datatype.name,
-            samples=len(samples),
-            sample_rate_hz=stream.sample_rate_hz,
-            center_hz=stream.center_hz,
-            cuts=cuts,
-            data=samples,
-        )
+        if size and not (begun or trusted):
+            _refuse_other_kinds(data[: min(size, check.START_BYTES)].tobytes())
+        samples = size * block_samples // block_bytes
+        samples -= samples % Capture(stream, 0, block_samples).snapshot_samples if begun else 0
+        if not (block := Block.of(Capture(stream, 0, samples), data)).cuts:
+            break
+        if not checked and (checked := bool(check.probe(block).size)):  # A receiver may begin with silence.
+            for doubt in check.as_stated(block).doubts:
+                log.warning("%s: %s", NAME, doubt)
+        begun = True
+        yield block
+    if not begun:
+        got = f"after {size:,} bytes, less than one snapshot" if size else "before any sample came"
+        raise InputError(f"{NAME} ended {got}: check the program that feeds it")
+
+
+def _refuse_other_kinds(start: bytes) -> None:
+    if format := header_format(start):
+        mend = "give --format sbf" if format == SBF else "write it to a folder, and monitor that"
+        raise InputError(f"{NAME} is {format.upper()}, not bare samples: {mend}")
+    check.refuse_foreign(NAME, start)
+
+
+def _sbf_blocks(file: FileIO, facts: Facts) -> Iterator[Block]:
+    begun = complained = False
+    for capture, data in sample_blocks(Path(NAME), file.read, facts):
+        if capture and capture.samples >= MIN_SNAPSHOT_SAMPLES:
+            begun = True
+            yield replace(Block.of(capture, np.frombuffer(data, np.uint8)), format=SBF)
+        elif not complained:
+            complained = True
+            log.warning("%s: blocks that are damaged, or too short for a snapshot, are left out", NAME)
+    if not begun:
+        raise InputError(f"{NAME} ended before any whole BBSamples block came: {ADD_BB_SAMPLES}")

@@ -33,8 +33,7 @@ class Clip:
     def of(cls, recording: Recording, snapshot: Snapshot) -> Self:
         if not isinstance(recording, IqRecording):
             np.save(file := BytesIO(), 10 * np.log10(recording.read(snapshot)))
-            tuning = recording.sample_rate_hz, recording.center_hz
-            return cls(file.getvalue(), SPECTROGRAM_DB, snapshot.duration_s, *tuning)
+            return cls(file.getvalue(), SPECTROGRAM_DB, snapshot.duration_s, *recording.tuning(snapshot))
         number, first_sample = recording.cuts.locate(snapshot.index)
         capture = recording.captures[number]
         stream = capture.stream

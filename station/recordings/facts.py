@@ -1,4 +1,4 @@
-"""What a file cannot say about itself: facts from flags, from station.toml and from its name."""
+"""What a file cannot say about itself: facts from flags and from station.toml."""
 
 import re
 from pathlib import Path
@@ -9,29 +9,31 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 from common.classes import CLASSES, INTERFERENCE, UNKNOWN, suggestion
 from common.errors import InputError
 from common.settings.strict import Strict, read_toml
+from station.recordings.packing import PACKINGS
 from station.recordings.samples import DATATYPES
 
 SETTINGS_FILE = "station.toml"
 SPECTROGRAM_DB = "spectrogram-db"
-SBF = "sbf"
+SBF, UBX = "sbf", "ubx"
 MAX_HZ = 1e12
 
-_EXTENSIONS = {
-    ".cu8": "cu8",
-    ".cs8": "ci8",
-    ".ci8": "ci8",
-    ".sc8": "ci8",
-    ".cs16": "ci16_le",
-    ".ci16": "ci16_le",
-    ".sc16": "ci16_le",
-    ".cf32": "cf32_le",
-    ".fc32": "cf32_le",
-    ".cfile": "cf32_le",
-    ".cf64": "cf64_le",
+EXTENSIONS = {
+    f".{extension}": format
+    for format, extensions in {
+        "cu4": "cu4",
+        "ci4": "cs4",
+        "cu8": "cu8 complex16u",  # Universal Radio Hacker counts the bits of I and Q together.
+        "ci8": "cs8 ci8 sc8 c8 complex16s",
+        "cu16_le": "cu16 complex32u",
+        "ci16_le": "cs16 ci16 sc16 c16 sc16q11 complex32s",
+        "ci32_le": "cs32",
+        "cf32_le": "cf32 fc32 cfile complex",
+        "cf64_le": "cf64",
+    }.items()
+    for extension in extensions.split()
 }
-_GQRX_NAME = re.compile(r"gqrx_\d{8}_\d{6}_(?P<center_hz>\d+)_(?P<sample_rate_hz>\d+)_fc\.raw")
 _HOW_TO_STATE = {
-    "format": "the format is not stated: give --format (ci8, cu8, ci16_le, cf32_le, ri8, spectrogram-db, ...)",
+    "format": "the format is not stated: give --format (ci8, cu8, ci16_le, cf32_le, ri8, ci2, spectrogram-db, ...)",
     "sample_rate_hz": "the sample rate is not stated: give --sample-rate in hertz",
     "if_hz": "the samples are real, and their intermediate frequency (IF) is not stated: give --if in hertz",
     "channel": "there are several channels, and none is chosen: give --channel (from 0)",
@@ -47,13 +49,21 @@ class Facts(Strict):
     if_hz: float | None = Field(None, ge=-MAX_HZ, le=MAX_HZ)
     snapshot_s: float = Field(1e-3, gt=0, le=3600)
     channel: int | None = Field(None, ge=0)
+    mirrored: bool | None = None
+    trust_format: bool | None = None
 
     @field_validator("format")
     @classmethod
     def _known_format(cls, name: str | None) -> str | None:
-        formats = [*DATATYPES, SPECTROGRAM_DB, SBF]
+        formats = [*DATATYPES, *PACKINGS, SPECTROGRAM_DB, SBF, UBX]
         if name is not None and name not in formats:
-            meant = _EXTENSIONS.get(f".{name}", f"{name}_le" if f"{name}_le" in formats else name)
+            meant = EXTENSIONS.get(f".{name}", f"{name}_le" if f"{name}_le" in formats else name)
+            bits = re.search(r"\d+", meant)
+            if bits and not (formats := [each for each in formats if bits[0] in re.findall(r"\d+", each)]):
+                raise ValueError(
+                    f"unknown format '{name}': numbers of {bits[0]} bits are read only by their ION GNSS SDR "
+                    "metadata; if each is stored in 8 or 16 bits, give that format"
+                )
             raise ValueError(f"unknown format '{name}': {suggestion(meant, formats)}")
         return name
 
@@ -99,12 +109,6 @@ def nearest_settings(folder: Path) -> StationSettings:
 def nearest_settings_file(folder: Path) -> Path | None:
     folder = folder.resolve()
     return next((path for place in (folder, *folder.parents) if (path := place / SETTINGS_FILE).is_file()), None)
-
-
-def facts_in_name(path: Path) -> Facts:
-    if gqrx := _GQRX_NAME.fullmatch(path.name):
-        return Facts.parse({"format": "cf32_le", **gqrx.groupdict()}, path)
-    return Facts(format=_EXTENSIONS.get(path.suffix.lower()))
 
 
 def missing(path: Path, *keys: str) -> InputError:

@@ -1,10 +1,13 @@
 """Which files of a folder are recordings. Whatever might be one counts, so that opening it can complain."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from common.errors import InputError
+from station.recordings.formats import ion_xml
+from station.recordings.formats.pocketsdr import TAG
 from station.recordings.formats.sigmf import DATA, META, dataset_name
 
 _OTHER_SUFFIXES = {
@@ -12,11 +15,14 @@ _OTHER_SUFFIXES = {
     *(".csv", ".tsv", ".xls", ".xlsx", ".ods", ".toml", ".json", ".jsonl", ".yaml", ".yml", ".xml", ".ini", ".cfg"),
     *(".png", ".jpg", ".jpeg", ".gif", ".svg", ".bmp", ".tif", ".tiff", ".webp"),
     *(".py", ".pyc", ".ipynb", ".sh", ".m", ".grc", ".conf", ".md5", ".sha256", ".sigmf-collection"),
+    *(".htm", ".err", ".pid", ".lock", ".nmea", ".gpx", ".kml", ".sha1", ".sha512", ".url", ".service"),
+    *(".bak", ".old", ".orig", ".save", ".swp", ".swo", TAG, *ion_xml.SUFFIXES),
 }
 _OTHER_NAMES = {
     *("readme", "license", "licence", "copying", "notice", "authors", "changelog", "makefile"),
-    *("md5sums", "sha256sums", "thumbs.db"),
+    *("md5sums", "sha256sums", "thumbs.db", "nohup.out"),
 }
+_BACKUP_OR_OLD_LOG = re.compile(r".*~|#.*#|~\$.*|slurm-.*\.out|.*\.(log|out|err)[.-]\d+(\.\w+)?")
 
 
 def find_recordings(path: Path) -> list[Path]:
@@ -26,18 +32,19 @@ def find_recordings(path: Path) -> list[Path]:
             raise InputError(f"{path}: no such file or folder")
         return [path]
     if not (found := recordings_among(list(walk(path)))):
-        raise InputError(f"{path}: holds no recordings: add SigMF, raw IQ, WAV, SBF or .npy files")
+        raise InputError(f"{path}: holds no recordings: add SigMF, raw IQ, WAV, SBF, UBX or .npy files")
     return found
 
 
 def recordings_among(files: list[Path]) -> list[Path]:
-    """The `files` that are neither documents nor the samples of a SigMF pair."""
+    """The `files` that are neither documents, sidecars, backups and logs, nor the samples of a SigMF pair."""
     paired = {samples_file(file) for file in files if file.suffix == META}
-    return [
-        file
-        for file in files
-        if file not in paired and file.suffix.lower() not in _OTHER_SUFFIXES and file.name.lower() not in _OTHER_NAMES
-    ]
+    return [file for file in files if file not in paired and not _is_other(file)]
+
+
+def _is_other(file: Path) -> bool:
+    name = file.name.lower()
+    return file.suffix.lower() in _OTHER_SUFFIXES or name in _OTHER_NAMES or bool(_BACKUP_OR_OLD_LOG.fullmatch(name))
 
 
 def samples_file(path: Path) -> Path:

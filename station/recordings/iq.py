@@ -1,8 +1,8 @@
 """Sampled recordings. Each format's reader says where the captures lie; this cuts and reads them."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,6 +11,7 @@ import numpy as np
 
 from common.errors import InputError
 from station.recordings.facts import Facts, missing
+from station.recordings.packing import PACKINGS, Packing
 from station.recordings.recording import (
     BYTES_PER_READ,
     BadSnapshot,
@@ -20,7 +21,7 @@ from station.recordings.recording import (
     read_bytes,
     receiver_key,
 )
-from station.recordings.samples import Datatype, baseband, decode
+from station.recordings.samples import DATATYPES, Datatype, baseband, decode
 
 MIN_SNAPSHOT_SAMPLES = 2_000
 MAX_SNAPSHOT_SAMPLES = 2**22
@@ -41,6 +42,11 @@ class Stream:
     snapshot_samples: int
     receiver: str
     hardware: str  # The end of `receiver`: what tells it from others that are tuned alike.
+    packing: Packing | None = None  # With one, `datatype` is that of the unpacked samples.
+
+    @property
+    def format(self) -> str:
+        return (self.packing or self.datatype).name
 
     @property
     def frame_bytes(self) -> int:
@@ -135,6 +141,10 @@ class IqRecording(Recording):
         number, first_sample = self.cuts.locate(snapshot.index)
         return self.read_capture(number, first_sample, self.captures[number].snapshot_samples)
 
+    def tuning(self, snapshot: Snapshot) -> tuple[float | None, float | None]:
+        stream = self.captures[snapshot.capture].stream
+        return stream.sample_rate_hz, stream.center_hz
+
     def read_capture(self, number: int, first_sample: int, count: int) -> np.ndarray:
         """Complex64 baseband from `count` recorded samples of capture `number`."""
         stream = self.captures[number].stream
@@ -146,24 +156,34 @@ class IqRecording(Recording):
         return baseband(samples, stream.sample_rate_hz, stream.if_hz)
 
     def stored(self, number: int, first_sample: int, count: int) -> np.ndarray:
-        """The same samples as they were recorded: bytes (count, sample_bytes)."""
+        """The same samples as they were recorded, but unpacked: bytes (count, sample_bytes)."""
         capture = self.captures[number]
-        return (_read_planes if capture.planar else _read_channel)(self.data_path, capture, first_sample, count)
+
+        def read(start: int, size: int) -> np.ndarray:
+            return self.data_bytes(capture.first_byte + start, size)
+
+        if packing := capture.stream.packing:
+            return packing.unpack(read, first_sample, count)
+        return (_read_planes if capture.planar else _read_channel)(read, capture, first_sample, count)
+
+    def data_bytes(self, start: int, size: int) -> np.ndarray:
+        return read_bytes(self.data_path, start, size)
 
 
-def _read_planes(path: Path, capture: Capture, first_sample: int, count: int) -> np.ndarray:
+def _read_planes(read: Callable[[int, int], np.ndarray], capture: Capture, first_sample: int, count: int) -> np.ndarray:
     size = capture.stream.datatype.number_bytes
-    starts = (capture.first_byte + (plane + first_sample) * size for plane in (0, capture.samples))
-    return np.hstack([read_bytes(path, start, count * size).reshape(count, size) for start in starts])
+    starts = ((plane + first_sample) * size for plane in (0, capture.samples))
+    return np.hstack([read(start, count * size).reshape(count, size) for start in starts])
 
 
-def _read_channel(path: Path, capture: Capture, first_sample: int, count: int) -> np.ndarray:
+def _read_channel(
+    read: Callable[[int, int], np.ndarray], capture: Capture, first_sample: int, count: int
+) -> np.ndarray:
     """Bytes (count, sample_bytes), read in pieces so that the other channels are never all in memory."""
     stream = capture.stream
-    first_byte = capture.first_byte + first_sample * stream.frame_bytes
     step = BYTES_PER_READ // stream.frame_bytes
     pieces = [
-        read_bytes(path, first_byte + done * stream.frame_bytes, min(step, count - done) * stream.frame_bytes)
+        read((first_sample + done) * stream.frame_bytes, min(step, count - done) * stream.frame_bytes)
         .reshape(-1, stream.channels, stream.datatype.sample_bytes)[:, stream.channel]
         .copy()
         for done in range(0, count, step)
@@ -174,7 +194,7 @@ def _read_channel(path: Path, capture: Capture, first_sample: int, count: int) -
 def describe_stream(
     path: Path,
     facts: Facts,
-    datatype: Datatype,
+    layout: Datatype | Packing,
     *,
     sample_rate_hz: float | None = None,
     center_hz: float | None = None,
@@ -182,6 +202,7 @@ def describe_stream(
     hardware: str | None = None,
 ) -> Stream:
     """Join what a header says, given as keywords, with the `facts` that fill its gaps."""
+    packing, datatype = (layout, layout.datatype) if isinstance(layout, Packing) else (None, layout)
     sample_rate_hz, center_hz = sample_rate_hz or facts.sample_rate_hz, center_hz or facts.center_hz
     # An IF stated along with a real format is not meant for a complex file in the same folder.
     if_hz = None if (facts.format or "").startswith("r") and not datatype.real else facts.if_hz
@@ -192,7 +213,7 @@ def describe_stream(
     if channels > MAX_CHANNELS:
         raise InputError(f"{path}: {channels:,} channels is past the limit of {MAX_CHANNELS}: save one channel alone")
     if channel >= channels:
-        raise InputError(f"{path}: there is no channel {channel}: choose from 0 to {channels - 1}")
+        raise no_such_channel(path, channel, channels)
     if not datatype.real and abs(if_hz or 0) > sample_rate_hz / 2:
         raise InputError(f"{path}: an IF of {if_hz:g} Hz lies outside the recorded band: check --if or if_hz")
     snapshot_samples = round(facts.snapshot_s * sample_rate_hz)
@@ -201,22 +222,52 @@ def describe_stream(
             f"{path}: {facts.snapshot_s:g} s at {sample_rate_hz:g} samples a second is past the limit of "
             f"{MAX_SNAPSHOT_SAMPLES:,} samples a snapshot: check the sample rate, or lower snapshot_s in station.toml"
         )
+    if facts.mirrored and datatype.real:
+        if_hz = -(if_hz or 0)
+    elif facts.mirrored:  # Swapping I and Q mirrors the spectrum, and cannot overflow as negating Q can.
+        datatype = replace(datatype, q_first=not datatype.q_first)
     hardware = receiver_key(None, None, hardware, f"channel {channel}" if channel else None)
     receiver = receiver_key(sample_rate_hz, center_hz, f"IF {if_hz / 1e6:.9g} MHz" if if_hz else None, hardware)
-    return Stream(
-        datatype, sample_rate_hz, center_hz, if_hz or 0.0, channels, channel, snapshot_samples, receiver, hardware
-    )
+    tuning = sample_rate_hz, center_hz, if_hz or 0.0
+    return Stream(datatype, *tuning, channels, channel, snapshot_samples, receiver, hardware, packing)
 
 
-def count_samples(path: Path, stream: Stream, data_bytes: int) -> int:
-    if data_bytes <= 0:
+def bare_stream(path: Path, facts: Facts) -> Stream:
+    """Of samples with no header at all."""
+    if facts.format is None:
+        raise missing(path, "format", *([] if facts.sample_rate_hz else ["sample_rate_hz"]))
+    if facts.channel:
+        raise no_such_channel(path, facts.channel, 1)
+    return describe_stream(path, facts, PACKINGS.get(facts.format) or DATATYPES[facts.format])
+
+
+def chosen_channel(path: Path, facts: Facts, names: Sequence[str]) -> int:
+    """Among the channels that a header names."""
+    if len(names) == 1:
+        return 0
+    if facts.channel is None:
+        listed = ", ".join(f"{number} is {name}" for number, name in enumerate(names))
+        raise InputError(f"{missing(path, 'channel')} ({listed})")
+    if facts.channel >= len(names):
+        raise no_such_channel(path, facts.channel, len(names))
+    return facts.channel
+
+
+def no_such_channel(path: Path, channel: int, channels: int) -> InputError:
+    mend = f"choose from 0 to {channels - 1}" if channels > 1 else "it has only one, so choose none"
+    return InputError(f"{path}: there is no channel {channel}: {mend}")
+
+
+def count_samples(path: Path, stream: Stream, data_bytes: int, may_be_cut: bool = False) -> int:
+    samples = stream.packing.samples_in(data_bytes) if stream.packing else data_bytes // stream.frame_bytes
+    if data_bytes <= 0 or (samples == 0 and (may_be_cut or stream.packing)):
         raise InputError(f"{path}: holds no samples: record or copy it again")
-    if data_bytes % stream.frame_bytes:
+    if data_bytes % stream.frame_bytes and not (may_be_cut or stream.packing):
         raise InputError(
             f"{path}: {data_bytes:,} bytes is not a whole number of {stream.frame_bytes}-byte samples "
             f"({stream.datatype.name}): the file is cut, or the format is wrong"
         )
-    return data_bytes // stream.frame_bytes
+    return samples
 
 
 def iq_recording(
@@ -229,6 +280,7 @@ def iq_recording(
     return IqRecording(
         path=path,
         data_path=fields.pop("data_path", path),
+        channel=fields.pop("channel", captures[0].stream.channel),
         **fields,
         format=format,
         samples=sum(capture.samples for capture in captures),

@@ -65,11 +65,14 @@ class Recording(ABC):
     center_hz: float | None
     annotations: tuple[Annotation, ...] = ()
     checksums: tuple[Checksum, ...] = ()
+    sidecar: Path | None = None  # A file beside it that describes it.
+    channel: int = 0  # The one that is read.
     notes: tuple[str, ...] = ()  # What was passed over or put right on opening.
+    doubts: tuple[str, ...] = ()  # Signs that it is not what was stated. Opening it warns of them.
 
     @property
     def files(self) -> tuple[Path, ...]:
-        return (self.path,) if self.data_path == self.path else (self.path, self.data_path)
+        return tuple(dict.fromkeys(filter(None, (self.path, self.data_path, self.sidecar))))
 
     @property
     @abstractmethod
@@ -82,6 +85,10 @@ class Recording(ABC):
 
         Raises BadSnapshot if its values cannot be used, and another InputError if the file cannot be read.
         """
+
+    def tuning(self, snapshot: Snapshot) -> tuple[float | None, float | None]:
+        """The sample rate and the centre, in hertz, at which `snapshot` was recorded."""
+        return self.sample_rate_hz, self.center_hz
 
     def verify(self) -> None:
         """Raise InputError if the data is not what its checksums say. This reads all of it."""
@@ -112,6 +119,10 @@ def read_bytes(path: Path, start: int, count: int) -> np.ndarray:
     if len(stored) < count:
         raise InputError(f"{path}: the file is cut: it ends before byte {start + count:,}; copy it again")
     return np.frombuffer(stored, np.uint8)
+
+
+def read_start(path: Path, most: int) -> bytes:
+    return read_bytes(path, 0, min(checked_size(path), most)).tobytes()
 
 
 def checked_size(path: Path) -> int:

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from station.recordings.iq import MIN_SNAPSHOT_SAMPLES, Capture, IqRecording
-from station.recordings.recording import Recording
+from station.recordings.recording import BadSnapshot, Recording
 
 FFT_LENGTH = 2048
 PLACES = 256  # Stretches of each receiver that are averaged, spread evenly over the file.
@@ -28,14 +29,22 @@ def spread(count: int, most: int) -> Iterable[int]:
 def peaks(recording: Recording) -> dict[str, Peak]:
     """By receiver. A receiver with fewer than four samples in a row has none."""
     if not isinstance(recording, IqRecording):
-        snapshots = recording.snapshots
-        power = np.mean([recording.read(snapshots[i]).mean(axis=1) for i in spread(len(snapshots), PLACES)], axis=0)
-        return {snapshots[0].receiver: _peak(np.fft.ifftshift(power), recording.sample_rate_hz)}
+        return _spectrogram_peaks(recording)
     by_receiver = defaultdict(list)
     for number, capture in enumerate(recording.captures):
         if capture.samples >= (MIN_SNAPSHOT_SAMPLES if recording.cuts else 4):
             by_receiver[capture.stream.receiver].append((number, capture))
     return {receiver: _iq_peak(recording, captures) for receiver, captures in by_receiver.items()}
+
+
+def _spectrogram_peaks(recording: Recording) -> dict[str, Peak]:
+    spectra, rates_hz = defaultdict(list), {}
+    for snapshot in (recording.snapshots[i] for i in spread(len(recording.snapshots), PLACES)):
+        with suppress(BadSnapshot):
+            spectrum = recording.read(snapshot).mean(axis=1)
+            spectra[snapshot.receiver].append(spectrum)
+            rates_hz[snapshot.receiver] = snapshot.sample_rate_hz
+    return {key: _peak(np.fft.ifftshift(np.mean(each, axis=0)), rates_hz[key]) for key, each in spectra.items()}
 
 
 def _iq_peak(recording: IqRecording, captures: list[tuple[int, Capture]]) -> Peak:
@@ -45,7 +54,10 @@ def _iq_peak(recording: IqRecording, captures: list[tuple[int, Capture]]) -> Pea
     for number, capture in (captures[i] for i in spread(len(captures), PLACES)):
         count = min(capture.samples, _FRAMES_PER_PLACE * FFT_LENGTH)
         for place in spread(capture.samples // count, max(PLACES // len(captures), 1)):
-            iq = recording.read_capture(number, place * count, count)
+            try:
+                iq = recording.read_capture(number, place * count, count)
+            except BadSnapshot:
+                continue
             if not (stream.if_hz or stream.datatype.real):
                 iq = _without_dc_offset(iq)
             length = min(len(iq), FFT_LENGTH)

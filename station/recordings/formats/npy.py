@@ -75,6 +75,10 @@ class SpectrogramRecording(Recording):
         return np.exp(np.maximum(power_db, -MAX_DB) * np.float32(np.log(10) / 10))
 
 
+def is_npy(start: bytes) -> bool:
+    return start.startswith(npy.MAGIC_PREFIX)
+
+
 def open_npy(path: Path, facts: Facts) -> Recording:
     array = _read_header(path)
     if array.dtype.kind != "c" and facts.format == SPECTROGRAM_DB:

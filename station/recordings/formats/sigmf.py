@@ -6,8 +6,9 @@ so the few keys that place the samples are read here. The tests hold this reader
 
 import tarfile
 from bisect import bisect_right
+from dataclasses import replace
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -15,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from common.classes import suggestion
 from common.errors import InputError
-from station.recordings.clock import utc_from_text
+from station.recordings.clock import plausible_utc, utc_from_text
 from station.recordings.facts import MAX_HZ, Facts
 from station.recordings.iq import Capture, IqRecording, Stream, count_samples, describe_stream, iq_recording
 from station.recordings.recording import Annotation, Checksum, checked_size, read_bytes
@@ -60,6 +61,7 @@ class _Global(_Core):
 
 class _Capture(_Core):
     sample_start: int = Field(0, ge=0)
+    global_index: int | None = Field(None, ge=0, lt=2**63)
     header_bytes: int = Field(0, ge=0)
     frequency: float | None = None
     datetime: Any = None  # A bad clock does not spoil the samples.
@@ -189,7 +191,8 @@ def _captures(
             f"{path}: a capture starts at sample {starts[-1]:,}, but there are only {total:,} samples: "
             "the data is cut; copy it again"
         )
-    captures = []
+    captures: list[Capture] = []
+    indices: list[int | None] = []
     for segment, start, stop in zip([_Capture(), *segments], [0, *starts], [*starts, total], strict=True):
         first_byte += segment.header_bytes
         if stop > start:
@@ -197,16 +200,52 @@ def _captures(
             if segment.datetime and utc_s is None and _BAD_CLOCK not in notes:
                 notes.append(_BAD_CLOCK)
             captures.append(Capture(stream(segment.frequency), first_byte, stop - start, utc_s=utc_s))
+            indices.append(
+                segment.sample_start if start == 0 and segment.global_index is None else segment.global_index
+            )
         first_byte += (stop - start) * stream(None).frame_bytes
-    return captures
+    return _by_global_index(captures, indices)
+
+
+def _by_global_index(captures: list[Capture], indices: list[int | None]) -> list[Capture]:
+    """core:global_index counts the samples that were lost too. So it carries a clock over a gap, or shows none."""
+    placed = captures[:1]
+    for capture, (last_index, index), last_samples in zip(
+        captures[1:], pairwise(indices), (each.samples for each in captures), strict=False
+    ):
+        last = placed[-1]
+        if index is None or last_index is None or capture.utc_s is not None:
+            placed.append(capture)
+            continue
+        lost = index - last_index - last_samples
+        adjoins = capture.first_byte == last.first_byte + last.samples * last.stream.frame_bytes
+        if lost == 0 and adjoins and capture.stream == last.stream:
+            placed[-1] = replace(last, samples=last.samples + capture.samples)
+        elif lost >= 0 and last.utc_s is not None:
+            utc_s = last.utc_s + (last.samples + lost) / last.stream.sample_rate_hz
+            placed.append(replace(capture, utc_s=plausible_utc(utc_s)))
+        else:
+            placed.append(capture)
+    return placed
+
+
+def _annotation_offset(metadata: _Metadata, samples: int) -> int:
+    """Annotations count as the captures do, with core:offset or without, unless only the other way fits the data."""
+    offset, annotations = metadata.overall.offset, metadata.annotations
+    ways = (offset, 0) if all(each.sample_start >= offset for each in metadata.captures) else (0, offset)
+
+    def fits(way: int) -> bool:
+        return all(0 <= each.sample_start - way <= samples - (each.sample_count or 0) for each in annotations)
+
+    return next(filter(fits, ways), ways[0])
 
 
 def _annotations(path: Path, metadata: _Metadata, captures: list[Capture], start_s: float) -> list[Annotation]:
     rate_hz = captures[0].stream.sample_rate_hz
     stops = list(accumulate(capture.samples for capture in captures))
-    named = []
+    named, offset = [], _annotation_offset(metadata, stops[-1])
     for annotation in metadata.annotations:
-        start = annotation.sample_start - metadata.overall.offset
+        start = annotation.sample_start - offset
         if start + (annotation.sample_count or 0) > stops[-1]:
             raise InputError(
                 f"{path}: the annotation at sample {annotation.sample_start:,} ends after the {stops[-1]:,} samples "

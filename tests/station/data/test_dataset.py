@@ -40,8 +40,8 @@ def test_the_cache_notices_another_format(tmp_path):
     folder.mkdir()
     np.random.default_rng(0).normal(0, 20, 8000).astype(np.int8).tofile(folder / "a.bin")
     inputs = []
-    for datatype in ("ci8", "cu8"):
-        (folder / "station.toml").write_text(f'format = "{datatype}"\nsample_rate_hz = 4e6')
+    for mirrored in ("false", "true"):
+        (folder / "station.toml").write_text(f'format = "ci8"\nsample_rate_hz = 4e6\nmirrored = {mirrored}')
         inputs.append(site_of(folder).inputs.spectrograms[:])
     assert not np.array_equal(*inputs)
 

@@ -48,6 +48,15 @@ def test_a_recording_too_short_to_classify_is_described(tmp_path, capsys):
     assert summary["notes"] == ["too short to classify: a snapshot needs 2,000 samples"]
 
 
+def test_a_silent_start_is_a_note_and_silence_throughout_is_refused(tmp_path, capsys):
+    np.append(np.zeros(10_000, np.complex64), TONE).tofile(tmp_path / "a.cf32")
+    inspect(tmp_path / "a.cf32", as_json=True, sample_rate_hz=10e6)
+    assert json.loads(capsys.readouterr().out)["notes"][0].startswith("1 of 5 snapshots cannot be used")
+    (0 * TONE).tofile(tmp_path / "a.cf32")
+    with pytest.raises(InputError, match="none of its snapshots can be used"):
+        inspect(tmp_path / "a.cf32", sample_rate_hz=10e6)
+
+
 def test_a_cut_that_only_the_checksum_shows(tmp_path):
     overall = {"core:datatype": "cf32_le", "core:sample_rate": 10e6, "core:sha512": hashlib.sha512(TONE).hexdigest()}
     (tmp_path / "a.sigmf-meta").write_text(json.dumps({"global": overall}))
@@ -71,11 +80,12 @@ def test_a_folder_shows_every_problem_and_still_counts_and_draws(folder, tmp_pat
     np.append(TONE[:10_000], np.full(20_000, np.nan, np.complex64)).tofile(folder / "nan.cf32")
     for number in range(40):
         (folder / f"empty-{number}.cf32").touch()
-    with pytest.raises(InputError, match=r"(?s)41 problems.*at 0.001 s hold NaN.*2 of its snapshots") as refusal:
+    with pytest.raises(InputError, match="40 problems") as refusal:
         inspect(folder, as_json=True, plot=tmp_path / "sheet.png")
     summary = json.loads(capsys.readouterr().out)
     assert summary["problems"] == [line.strip() for line in str(refusal.value).splitlines()[1:]]
     assert summary["snapshots"] == 7
+    assert "2 of 3 snapshots cannot be used, and are left out: the samples at 0.001 s hold NaN" in summary["notes"][0]
     assert imread(tmp_path / "sheet.png").shape[:2] == (410, 720)  # Two labels, and four tiles in the longer row.
 
 

@@ -23,7 +23,7 @@ def read(tmp_path_factory):
     folder = tmp_path_factory.mktemp("station")
     (folder / "day 2").mkdir()
     for name in ("a.cs8", "day 2/b.cs8"):
-        (folder / name).write_bytes(np.random.default_rng(0).bytes(16_000))
+        (folder / name).write_bytes(np.random.default_rng(0).normal(0, 20, 16_000).astype(np.int8))
     (folder / "station.toml").write_text(
         'sample_rate_hz = 2e6\nnew_classes = ["Spoofer"]\nlabel_map = {Sweep = "chirp", 0 = "none", unsure = ""}'
     )
@@ -137,3 +137,19 @@ def test_spans_label_the_snapshots_whose_middle_they_hold(read, rows, delimiter,
 def test_no_text_gives_a_traceback(read, pieces):
     with suppress(InputError):
         read(CLEAN + "".join(pieces))
+
+
+def test_an_index_never_puts_its_label_on_a_whole_stack(tmp_path):
+    np.save(tmp_path / "stack.npy", np.random.default_rng(0).normal(size=(3, 8, 8)))
+    (tmp_path / "station.toml").write_text('format = "spectrogram-db"\nsnapshot_s = 0.5')
+    (tmp_path / "labels.csv").write_text("file,Index,label\nstack.npy,1,chirp")
+    with pytest.raises(InputError, match=r"'index' is not read.*all of stack.npy: give start_s \(index x 0.5\)"):
+        read_station(tmp_path)
+    (tmp_path / "labels.csv").write_text("file,Index,label,start_s,end_s\nstack.npy,1,chirp,0.5,1")
+    assert [entry.label for entry in read_station(tmp_path).entries] == [None, "chirp", None]
+
+
+def test_an_index_beside_samples_may_count_the_rows(read):
+    assert read("index,file,label\n0,a.cs8,none\n1,day 2/b.cs8,noise") == [("none", False)] * 4 + [("noise", False)] * 4
+    with pytest.raises(InputError, match="'index' is not read"):
+        read("index,file,label\n0,a.cs8,none\n1,a.cs8,none")

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from common.classes import CLASSES
 from common.errors import InputError
 from station.data.folder import read_station
 
@@ -47,14 +46,22 @@ def test_highway_2_leaves_out_cigarette_lighters_unless_they_are_named(tmp_path,
 
 
 def test_the_controlled_set_and_its_split_lists(tmp_path):
-    line = "{}\t{}\t-6.0\t2\tLinear Fast BW20\t11\t1\n"
-    write_list(tmp_path, "info/splits/jammer/train_subjammer_dep.txt", range(7), line)
-    write_list(tmp_path, "info/splits/jammer/test_subjammer_dep.txt", [1], line, first=7)
+    line = "{}\t{}\t-6.0\t2\tDevice 3\t11\t1\n"
+    write_list(tmp_path, "info/splits/jammer/train_random.txt", range(7), line)
+    write_list(tmp_path, "info/splits/jammer/test_random.txt", [1], line, first=7)
     write_list(tmp_path, "info/splits/area/train_1.txt", [0, 1], line)
     write_list(tmp_path, "info/splits/area/test_1.txt", [2], line, first=2)
-    assert labelled(read_station(tmp_path, "controlled-low-frequency"), False) == list(CLASSES)
-    assert labelled(read_station(tmp_path, "controlled-low-frequency", "area/1"), True) == ["hopper"]
-    with pytest.raises(InputError, match="set split_list to one of area/1, jammer/subjammer_dep"):
+    assert labelled(read_station(tmp_path, "controlled-low-frequency"), False) == [
+        "none",
+        "noise",
+        "chirp",
+        "hopper",
+        "modulated",
+        "multitone",
+        "pulsed",
+    ]
+    assert labelled(read_station(tmp_path, "controlled-low-frequency", "area/1"), True) == ["chirp"]
+    with pytest.raises(InputError, match="set split_list to one of area/1, jammer/random"):
         read_station(tmp_path, "controlled-low-frequency", "area/2")
     with pytest.raises(InputError, match='set dataset = "controlled-low-frequency"'):
         read_station(tmp_path)
@@ -83,3 +90,18 @@ def test_a_bad_line(tmp_path, line, message):
     (tmp_path / "test.txt").write_text(line)
     with pytest.raises(InputError, match=message):
         read_station(tmp_path, "highway-2")
+
+
+@pytest.mark.parametrize(
+    ("jammer", "right"), [("Linear Fast BW20", 2), ("FreqHopper", 3), ("NoiseBW10", 1), ("None", 0)]
+)
+def test_a_class_number_must_fit_the_name_of_its_jammer(tmp_path, jammer, right):
+    line = f"{{}}\t{{}}\t-6.0\t2\t{jammer}\t11\t1\n"
+    write_list(tmp_path, "info/splits/jammer/train_random.txt", [right], line)
+    write_list(tmp_path, "info/splits/jammer/test_random.txt", [right], line, first=1)
+    (label,) = labelled(read_station(tmp_path, "controlled-low-frequency"), True)
+    write_list(tmp_path, "info/splits/jammer/test_random.txt", [6], line, first=1)
+    with pytest.raises(InputError, match=f"class 6 is read as 'pulsed', but a jammer in it is named '{jammer}'"):
+        read_station(tmp_path, "controlled-low-frequency")
+    (tmp_path / "station.toml").write_text(f'label_map = {{ 6 = "{label}" }}')
+    assert labelled(read_station(tmp_path, "controlled-low-frequency"), True) == [label]

@@ -85,7 +85,7 @@ def test_the_end_of_what_is_written_is_found_in_few_steps(folder, samples, monke
 def test_files_are_read_again_when_their_format_is_corrected_and_only_then(watch, folder, samples):
     (folder / "a.bin").write_bytes(samples("..++++++.."))
     settings = folder / "station.toml"
-    settings.write_text("format = 'cu8'\nsample_rate_hz = 4e6")
+    settings.write_text("format = 'cu8'\nsample_rate_hz = 4e6\ntrust_format = true")
     watch()
     settings.write_text("format = 'ci8'\nsample_rate_hz = 4e6")
     watch()

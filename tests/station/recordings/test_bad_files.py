@@ -20,7 +20,8 @@ from station.recordings import Facts, open_recording
 RAW = {"format": "ci8", "sample_rate_hz": 2e6}
 DB = {"format": "spectrogram-db"}
 NOISE = np.random.default_rng(0).normal(0, 0.1, (4_000, 2)).astype(np.float32)
-SUFFIXES = [".bin", ".npy", ".wav", ".sbf", ".sigmf", ".sigmf-meta"]
+BYTES = np.rint(NOISE * 128).astype(np.int8).tobytes()
+SUFFIXES = [".sdriq", ".ubx", ".sdrx", ".bin", ".npy", ".wav", ".sbf", ".sigmf", ".sigmf-meta"]
 
 
 def read_all(path, **facts):
@@ -78,8 +79,8 @@ def test_files_with_no_data(tmp_path, suffix, content, message):
         ("a.bin", NOISE.tobytes(), RAW | {"sample_rate_hz": 5e9}, "limit of 4,194,304 samples"),
         ("a.bin", NOISE.tobytes(), DB, "needs a .npy file"),
         ("a.bin", NOISE.tobytes()[:-1], RAW, "is cut, or the format is wrong"),
-        ("a.bin", NOISE.tobytes()[:3_998], RAW, "too short: 1,999 samples"),
-        ("a.bin", NOISE.tobytes()[:4_000] + bytes(4_000), RAW, "at 0.001 s are all zero"),
+        ("a.bin", BYTES[:3_998], RAW, "too short: 1,999 samples"),
+        ("a.bin", BYTES[:4_000] + bytes(4_000), RAW, "at 0.001 s are all zero"),
         ("a.cu8", bytes(4_000), {"sample_rate_hz": 2e6}, "at 0 s are all zero"),
         ("a.bin", np.append(NOISE[:-1], np.float32([0, np.nan])).tobytes(), FLOATS, "at 0.001 s hold NaN"),
         ("a.bin", (NOISE * np.float32(1e30)).tobytes(), FLOATS, "check the format"),

@@ -53,12 +53,28 @@ def test_a_retune_is_another_receiver(tmp_path, write_sigmf):
     assert [snapshot.receiver for snapshot in open_recording(path).snapshots] == [l1, l5, l1]
 
 
-def test_annotations_include_the_offset_where_captures_do_not(tmp_path, write_sigmf):
-    captures = [{"sample_start": 0}, {"sample_start": 20_000}]
-    annotations = [{"sample_start": 10_500, "label": "chirp"}, {"sample_start": 500, "sample_count": 10}]
-    path = write_sigmf(tmp_path / "a", counting(0, 30_000), captures, annotations, datatype="cf32_le", offset=500)
+@pytest.mark.parametrize(
+    ("offset", "in_captures", "in_annotations"),
+    [(3_000, 0, 0), (3_000, 3_000, 3_000), (10**9, 0, 10**9), (10**9, 0, 0)],
+)
+def test_annotations_count_as_the_captures_do_if_that_fits(tmp_path, write_sigmf, offset, in_captures, in_annotations):
+    captures = [{"sample_start": in_captures}, {"sample_start": in_captures + 7_000}]
+    annotations = [{"sample_start": in_annotations + 5_000, "label": "chirp"}]
+    overall = {"datatype": "cf32_le", "sample_rate": 1e6, "offset": offset}
+    path = write_sigmf(tmp_path / "a", counting(0, 10_000), captures, annotations, **overall)
     (annotation,) = open_recording(path).annotations
-    assert (annotation.text, annotation.start_s, annotation.end_s) == ("chirp", 1e-3, 2e-3)
+    assert (annotation.text, annotation.start_s, annotation.end_s) == ("chirp", 5e-3, 7e-3)
+
+
+def test_the_global_index_carries_the_clock_over_lost_samples(tmp_path, write_sigmf):
+    captures = [
+        {"sample_start": 0, "global_index": 500, "datetime": "2025-03-01T12:00:00Z"},
+        {"sample_start": 5_000, "global_index": 5_500},  # Nothing is lost, so a snapshot may span the two.
+        {"sample_start": 10_000, "global_index": 30_000_500},
+        {"sample_start": 20_000},
+    ]
+    first, second, third = open_recording(write_sigmf(tmp_path / "a", bytes(60_000), captures)).snapshots
+    assert (second.utc_s - first.utc_s, second.capture, third.utc_s) == (pytest.approx(3), 1, None)
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,32 @@ def test_each_file_is_read_once_its_facts_are_given(name, facts, wanted, samples
         open_recording(FOLDER / name)
     summary = describe_recording(open_recording(FOLDER / name, facts))
     assert (summary["samples"], summary["snapshots"]) == (samples, snapshots)
+    assert not open_recording(FOLDER / name, facts).doubts
+
+
+@pytest.mark.parametrize(
+    ("name", "channel"), [("estec.dat", 0), ("SX3_AltBOC_DualRF_Band1_FE0_ANT0_f1575420000.stream", None)]
+)
+def test_packed_l1_holds_gps_satellites(name, channel):
+    """Only the right order of bits, words and blocks, and the right IF, let a C/A code correlate."""
+    recording = open_recording(FOLDER / "packed" / name, Facts(channel=channel))
+    iq = np.array([recording.read(snapshot) for snapshot in recording.snapshots[:4]])
+    g1, g2 = [1] * 10, [1] * 10
+    for _ in range(1_013):
+        g1.append(g1[-3] ^ g1[-10])
+        g2.append(g2[-2] ^ g2[-3] ^ g2[-6] ^ g2[-8] ^ g2[-9] ^ g2[-10])
+    spectra, chips, contrasts = np.fft.fft(iq), np.arange(iq.shape[1]) * 1_023 // iq.shape[1], []
+    for delay in (5, 6, 7, 8, 17, 18, 139, 140, 141, 251, 252, 254, 255, 256, 257, 258, 469, 470):  # PRN 1 to 18
+        code = np.fft.fft(1 - 2 * (g1 ^ np.roll(g2, delay))[chips]).conj().astype(np.complex64)
+        power = [(abs(np.fft.ifft(np.roll(spectra, khz, 1) * code)) ** 2).sum(axis=0) for khz in range(-5, 6)]
+        contrasts.append(np.max(power) / np.mean(power))
+    assert recording.center_hz == 1575.42e6
+    assert max(contrasts) > 2 * np.median(contrasts)
+
+
+def test_the_ublox_log_has_a_receiver_for_each_band():
+    snapshots = open_recording(FOLDER / "ublox/mon_span.ubx").snapshots
+    assert sorted(Counter(each.receiver for each in snapshots).values()) == [1, 6, 6]
 
 
 def test_the_reference_tone_lies_where_its_annotation_says():
