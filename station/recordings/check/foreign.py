@@ -5,6 +5,8 @@ import re
 import numpy as np
 import puremagic
 
+from station.recordings.check.statistics import distance, halves
+
 CHANCE = 1e-9  # The most that a signature may be expected among the file's own bytes.
 CHANCE_IF_COMPRESSED = 1e-6  # gzip's and bzip2's have three bytes.
 TEXT_BYTES = 8192
@@ -53,5 +55,6 @@ def _is_text(start: bytes) -> bool:
     lanes = [np.bincount(codes[first::2], minlength=256) for first in (0, 1)]
     steps = [(np.abs(np.diff(lane, prepend=0, append=0)).sum(), lane) for lane in lanes]
     rough = all(total > max(2.8 * lane.max(), 0.2 * lane.sum()) for total, lane in steps)
-    # A packed tone at 0 Hz is rough as well, but has few different bytes.
-    return bool(rough and not controls and np.count_nonzero(counts) > (8 if " " in text else 20))
+    # A packed tone at 0 Hz is rough as well, but the halves of its bytes are independent.
+    linked = distance(counts, np.outer(*halves(counts)).ravel()) > 0.15
+    return bool(rough and linked and not controls and np.count_nonzero(counts) > (8 if " " in text else 16))

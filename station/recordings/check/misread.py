@@ -97,7 +97,7 @@ def _as_packed(rows: np.ndarray, stated: Datatype) -> Misreading | None:
     packed, flat = [], []
     for lane in rows.reshape(-1, 2).T:
         counts = np.bincount(lane, minlength=256)
-        flat.append(entropy(counts) > 7.985 - 200 / len(lane) and noise_bits(rows, stated) > 8)
+        flat.append(entropy(counts) > 7.9 - 200 / len(lane) and distance(*halves(counts)) < 0.03 + 2 / len(lane) ** 0.5)
         counts[[0, 255]] = 0
         high, low = halves(counts)
         varied = np.count_nonzero(counts) > 24 and counts.sum() > len(lane) / 2
@@ -106,7 +106,7 @@ def _as_packed(rows: np.ndarray, stated: Datatype) -> Misreading | None:
     if all(packed):
         formats = ", ".join(("r" if stated.real else "c") + each for each in ("i2", "m2", "i4", "i1"))
         return Misreading(f"{doubt}, but packed ones: state which ({formats}, ...)")
-    if all(flat):
+    if all(flat) and noise_bits(rows, stated) > 8:
         return Misreading(f"{doubt}: every byte is equally common, as in compressed data and packed 1-bit samples")
     return None
 
