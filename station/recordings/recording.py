@@ -1,9 +1,11 @@
 """What every recording offers, whatever its format."""
 
 import hashlib
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from stat import S_ISREG
 from typing import ClassVar, Literal
@@ -14,6 +16,7 @@ from common.errors import InputError
 
 Kind = Literal["iq", "spectrogram"]
 BYTES_PER_READ = 2**24
+_SEARCH_BYTES = 8192
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -123,6 +126,14 @@ def read_bytes(path: Path, start: int, count: int) -> np.ndarray:
 
 def read_start(path: Path, most: int) -> bytes:
     return read_bytes(path, 0, min(checked_size(path), most)).tobytes()
+
+
+def first_messages(start: bytes, sync: bytes, length: Callable[[bytes], int]) -> Iterator[bytes]:
+    """What may be the first messages of a receiver's log, which may begin with NMEA or in the middle of one."""
+    for found in islice(re.finditer(re.escape(sync), start[:_SEARCH_BYTES]), 8):
+        end = found.start() + length(start[found.start() : found.start() + 8])
+        if found.start() == 0 or start[end : end + 2] in (sync, b"$G"):  # Samples hold the two bytes by chance.
+            yield start[found.start() : end]
 
 
 def checked_size(path: Path) -> int:

@@ -12,7 +12,7 @@ from common.errors import InputError
 from station.recordings.clock import utc_from_gps
 from station.recordings.facts import SBF, Facts
 from station.recordings.iq import MAX_CAPTURES, Capture, IqRecording, Stream, describe_stream, iq_recording
-from station.recordings.recording import checked_size
+from station.recordings.recording import checked_size, first_messages
 from station.recordings.samples import Datatype
 
 MAX_DAMAGED_BLOCKS = 10_000
@@ -27,7 +27,7 @@ _READ_BYTES = 2**16
 
 
 def is_sbf(start: bytes) -> bool:
-    return start.startswith(_SYNC) and _is_whole(start[: int.from_bytes(start[6:8], "little")])
+    return any(map(_is_whole, first_messages(start, _SYNC, lambda header: int.from_bytes(header[6:8], "little"))))
 
 
 def open_sbf(path: Path, facts: Facts) -> IqRecording:

@@ -11,7 +11,16 @@ from common.errors import InputError
 from station.recordings.clock import utc_from_calendar
 from station.recordings.facts import UBX, Facts
 from station.recordings.iq import MAX_CAPTURES, no_such_channel
-from station.recordings.recording import BadSnapshot, Kind, Recording, Snapshot, checked_size, read_bytes, receiver_key
+from station.recordings.recording import (
+    BadSnapshot,
+    Kind,
+    Recording,
+    Snapshot,
+    checked_size,
+    first_messages,
+    read_bytes,
+    receiver_key,
+)
 
 BINS, STEP_DB = 256, 0.25
 PERIOD_S = 1.0  # Between messages, unless snapshot_s says otherwise. The messages do not state it.
@@ -54,12 +63,11 @@ class SpanRecording(Recording):
 
 
 def is_ubx(start: bytes) -> bool:
-    """Whether it begins with a message whose checksum is right."""
-    if not start.startswith(_SYNC):
+    if not (messages := list(first_messages(start, _SYNC, lambda header: 8 + int.from_bytes(header[4:6], "little")))):
         return False
     from pyubx2 import isvalid_checksum
 
-    return isvalid_checksum(start[: 8 + int.from_bytes(start[4:6], "little")])
+    return any(map(isvalid_checksum, messages))
 
 
 def open_ubx(path: Path, facts: Facts) -> SpanRecording:

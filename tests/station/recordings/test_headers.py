@@ -102,6 +102,12 @@ def test_each_band_of_a_mon_span_is_a_receiver(tmp_path):
     assert open_recording(tmp_path / "copy/snapshot.npy").snapshots[0].receiver == l2
 
 
+def test_a_log_is_known_though_it_begins_in_the_middle(tmp_path, tone, sbf_block):
+    for format, message in {"ubx": span(1_583_400_000), "sbf": sbf_block(tone(2_000))}.items():
+        (tmp_path / "a.bin").write_bytes(message[99:] + b"$GNGGA,,,,,,0,00,99.99,,,,,,*56\r\n" + 2 * message)
+        assert open_recording(tmp_path / "a.bin", Facts(format="ci8", sample_rate_hz=4e6)).format == format
+
+
 def test_a_ubx_log_without_spectra(tmp_path):
     (tmp_path / "a.ubx").write_bytes(utc(0))
     with pytest.raises(InputError, match="no whole UBX-MON-SPAN message: turn MON-SPAN on"):
