@@ -16,6 +16,7 @@ from station.recordings.samples import DATATYPES, MAX_MAGNITUDE, Datatype
 LEAST_BYTES = 2048
 LIKELY_BITS, SURE_BITS = 0.25, 1.0  # for each byte, that another format must save
 FEW_BITS = 2.0  # A format that needs no more than this has explained the bytes.
+MANTISSA_BITS = 5.5  # Read as integers, floats are louder noise than this. A tone that looks like floats is not.
 _INTEGERS = [DATATYPES[name] for name in ("ci8", "cu8", "ci16_le", "ci16_be", "cu16_le", "ci32_le")]
 _FLOATS = [DATATYPES[name] for name in ("cf32_le", "cf32_be", "cf64_le", "cf64_be")]
 
@@ -34,7 +35,7 @@ def misreading(rows: np.ndarray, stated: Datatype | Packing) -> Misreading | Non
         floats = next((each for each in _FLOATS if statistics.are_floats(rows, each)), None)
         if isinstance(stated, Datatype) and stated.number.kind == "f":
             return _not_floats(rows, stated, floats) or _as_audio(rows, stated)
-        if floats:
+        if floats and noise_bits(rows, stated if isinstance(stated, Datatype) else _INTEGERS[0]) > MANTISSA_BITS:
             return _instead(stated, floats, sure=True)
         if isinstance(stated, Packing):
             return _not_packed(rows, stated)
@@ -70,7 +71,7 @@ def _not_floats(rows: np.ndarray, stated: Datatype, floats: Datatype | None) -> 
 
 def _as_integers(rows: np.ndarray, stated: Datatype) -> Misreading | None:
     lanes, saving, fitting = statistics.i_and_q(rows, stated), 0.0, stated
-    if all(statistics.wraps(lane, stated) for lane in lanes):
+    if all(statistics.wraps(lane, stated) for lane in lanes) and noise_bits(rows, stated) > FEW_BITS:
         fitting = DATATYPES["c" + {"i": "u", "u": "i"}[stated.number.kind] + stated.name[2:]]
         saving = noise_bits(rows, stated) - noise_bits(rows, fitting)
     if not _fit_anything(lanes) and (own_bits := statistics.least_bits(rows, stated)) > FEW_BITS:
