@@ -25,6 +25,15 @@ def is_simulation_process() -> bool:
     return sys.argv[0].endswith("flwr-simulation")
 
 
+def run_supernode() -> None:
+    """`flower-supernode`, but it exits once it has given up its link. Flower's own lingers, and reports good health."""
+    from flwr.supercore.exit import ExitCode, flwr_exit
+    from flwr.supernode.cli import flower_supernode
+
+    flower_supernode()
+    flwr_exit(ExitCode.SUPERNODE_CONNECTION_ERROR, "The link to the server has failed. Start the station again.")
+
+
 def build_fab(files: dict[str, Any]) -> bytes:
     from flwr.cli.build import build_fab_from_files
 

@@ -77,11 +77,12 @@ def serve_station(node: NodeFolder) -> NoReturn:
     inner, own = _listen_inside(node), {"station": settings.station, "data": str(data), "state": str(node.state)}
     config = " ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in own.items())
     command = [
-        *("flower-supernode", "--superlink", node.address, "--host", inner.host, "--port", inner.port),
+        *(sys.executable, "-P", "-c", "from common.protocol.flower_internals import run_supernode; run_supernode()"),
+        *("--superlink", node.address, "--host", inner.host, "--port", inner.port),
         *("--root-certificates", node.authority, "--auth-supernode-private-key", node.key, "--node-config", config),
         *("--max-wait-time", RETRY_S),
     ]
-    os.execvpe("flower-supernode", list(map(str, command)), os.environ | SMALL_PIECES)
+    os.execve(sys.executable, list(map(str, command)), os.environ | SMALL_PIECES)
 
 
 def healthy(folder: Folder) -> bool:

@@ -202,3 +202,8 @@ def test_the_services_finish_a_model_although_one_station_restarts_one_is_late_a
         assert (state / "stations" / name / "calibration.json").read_text() == plain.station(
             name
         ).calibration.read_text()
+
+    fast.target = compose.deployment.station("lab").inner_address  # It speaks no TLS, so the next poll fails.
+    fast.cut()
+    assert stations["lab"].wait(PATIENCE_S) != 0
+    assert "The link to the server has failed" in compose.log("lab")
