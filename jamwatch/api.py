@@ -14,8 +14,8 @@ from station.events import GAP_S
 if TYPE_CHECKING:
     from common.metrics import Metrics
     from common.settings.scenario import Scenario
+    from station.events.detection import Answer
     from station.events.event import Event
-    from station.inference.classifier import Answer
     from station.recordings import Recording
 
 
@@ -75,12 +75,13 @@ def classify(run: str | Path, *paths: str | Path, station: str | None = None, **
     """One answer for each snapshot of the files and folders `paths`. `facts` are the keys of a `station.toml`."""
     recordings = open_recordings(paths, facts)
 
+    from station.events.detection import answers
     from station.inference.classifier import Classifier
 
     classifier = Classifier(Path(run), station)
     for recording in recordings:
         classifier.check(recording)
-    return classifier.answers(recordings)
+    return answers(classifier, recordings)
 
 
 def find_events(

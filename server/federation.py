@@ -12,6 +12,7 @@ from common.errors import InputError, RunError
 from common.files import write_text
 from common.metrics import Holdings, InputKind, Metrics, StationLog
 from common.model.file import Model, ModelCard, load_model, save_model
+from common.model.front_end import DETAILS
 from common.protocol.compression import Feedback
 from common.protocol.messages import Response, Step, Task, to_members
 from common.run_folder import RunFolder, server_residuals
@@ -87,7 +88,8 @@ class Federation:
         """Taken from an earlier run, or pre-trained. The trainers share the members out, so nothing is averaged yet."""
         scenario, logs = self.scenario, metrics.stations
         kind, open_set = logs[stations[0].name].holdings.input, scenario.training.odd_share > 0
-        card = ModelCard(classes=metrics.classes, width=scenario.width, input=kind, open_set=open_set)
+        details = DETAILS if kind == "iq" else 0
+        card = ModelCard(classes=metrics.classes, width=scenario.width, input=kind, open_set=open_set, details=details)
         if scenario.start_from:
             model = load_model(RunFolder(scenario.start_from).model)
             if model.card.input != card.input:

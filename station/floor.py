@@ -8,12 +8,14 @@ import numpy as np
 from scipy import ndimage
 
 from common.model.front_end import ROWS, SHAPE
-from station.spectrogram import WHOLE
+from station.spectrogram import FOLD, WHOLE
 
 ALLOWANCE_DB = np.array([[8], [8], [13]], np.float32)  # by view, for an unknown receiver's ripple, tilt and spurs
 VIEW_CONTRAST = np.array([2, 0.3, 0.5], np.float32)
 FINEST_GRAIN, COARSEST_GRAIN = 0.01, 0.3
 FLAT_TOP_ROWS = ROWS // 8  # on either side of the centre
+QUIETEST = 0.1  # of a receiver's snapshots
+ALIKE_DB, VOUCHED_DB = 0.4, 3
 
 
 class Floor(NamedTuple):
@@ -24,34 +26,40 @@ class Floor(NamedTuple):
 NO_FLOOR = Floor(np.full(SHAPE[:2], np.nan))
 
 
-class Stack(Protocol):
-    """An array, or a file that is indexed like one."""
+class Records(Protocol):
+    """An array of `spectrogram.record`s, or a file that is indexed like one."""
 
     def __getitem__(self, index: Any, /) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """Spectrograms with their receivers' floors, turned into the network's input a batch at a time."""
+    """Analysed snapshots with their receivers' floors, turned into the network's input a batch at a time."""
 
-    spectrograms: Stack  # (n, 3, ROWS, COLUMNS) in dB
+    records: Records
     receiver: np.ndarray  # (n,), an index into `floors`
     floors: np.ndarray  # (receivers, 3, ROWS), NaN where not known
     grains: np.ndarray  # (receivers,), the coarsest speckle that a spectrogram from each is credited with
 
     @classmethod
-    def of(cls, spectrograms: Stack, receiver: np.ndarray, floors: Sequence[Floor]) -> Self:
-        return cls(spectrograms, receiver, *(np.array(part, np.float32) for part in zip(*floors, strict=True)))
+    def of(cls, records: Records, receiver: np.ndarray, floors: Sequence[Floor]) -> Self:
+        return cls(records, receiver, *(np.array(part, np.float32) for part in zip(*floors, strict=True)))
+
+    def views(self, rows: np.ndarray) -> np.ndarray:
+        return self.records[rows]["views"]
+
+    def details(self, rows: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(self.records[rows]["details"])
 
     def images(self, rows: np.ndarray, blind: np.ndarray | bool = False) -> np.ndarray:
         floors, grains = self.floors[self.receiver[rows]], self.grains[self.receiver[rows]]
         floors[blind], grains[blind] = np.nan, COARSEST_GRAIN
-        return above_floor(self.spectrograms[rows], floors, grains)
+        return above_floor(self.views(rows), floors, grains)
 
     def jnr(self, rows: np.ndarray) -> np.ndarray:
         """The linear jammer-to-noise ratio: too low where a jammer fills the band, and leaves no noise to be seen."""
         floors = _linear(self.floors[self.receiver[rows], WHOLE])
-        levels = _linear(self.spectrograms[rows, WHOLE]).mean(axis=-1)
+        levels = _linear(self.views(rows)[:, WHOLE]).mean(axis=-1)
         noise = np.quantile(levels / floors, 0.15, axis=-1) * floors.mean(axis=-1)
         return np.nan_to_num(np.maximum(levels.mean(axis=-1) / noise - 1, 0))
 
@@ -61,12 +69,38 @@ def spectra(spectrograms: np.ndarray) -> np.ndarray:
     return 10 * np.log10(_linear(spectrograms).mean(axis=-1))
 
 
-def learn_floor(spectrograms: np.ndarray, known_clean: bool) -> np.ndarray:
-    """The floor (3, ROWS) of one receiver: the median over its snapshots, so that passing jammers drop out."""
+def shapes(spectrograms: np.ndarray) -> np.ndarray:
+    """Spectra (n, 3, ROWS) around 0 dB, so that those of one receiver can be compared."""
     each = spectra(spectrograms)
-    floor = np.median(each - each[:, WHOLE].mean(axis=-1)[:, None, None], axis=0)
-    # Only a label can tell a receiver's own outlier from a jammer that never leaves.
-    return floor if known_clean else plausible_floor(floor)
+    return each - each[:, WHOLE].mean(axis=-1)[:, None, None]
+
+
+def flatness_db(spectrograms: np.ndarray) -> np.ndarray:
+    """The geometric over the arithmetic mean. Whatever gathers power in time or frequency lowers it."""
+    views = spectrograms[:, [FOLD, WHOLE]].astype(np.float32)
+    return (views.mean(axis=(2, 3)) - spectra(views.reshape(len(views), 2, -1))).sum(axis=1)
+
+
+def quiet_rows(spectrograms: np.ndarray, loudness_db: np.ndarray | float = 0) -> np.ndarray:
+    """The snapshots that look like the few quietest, which are clean even if most are jammed."""
+    flatness, steady = flatness_db(spectrograms) - loudness_db, spectra(spectrograms[:, FOLD])
+    quietest = np.argsort(-flatness, kind="stable")[
+        : max(round(QUIETEST * len(flatness)), min(3, len(flatness) // 2), 1)
+    ]
+    unlike = steady - np.median(steady[quietest], axis=0)
+    distance = unlike.std(axis=1) + np.abs(flatness - np.median(flatness[quietest]))
+    return np.flatnonzero(distance <= 2 * np.median(distance[quietest]) + ALIKE_DB)
+
+
+def learn_floor(unlabelled: np.ndarray, clean: np.ndarray) -> Floor:
+    """A receiver's floor, from its unlabelled spectrograms and those labelled `none`. Either may be empty."""
+    heard = np.concatenate([unlabelled, np.repeat(clean, max(len(unlabelled) // (3 * len(clean) or 1), 1), axis=0)])
+    quiet = heard[quiet_rows(heard)]
+    level_db = np.median(shapes(quiet), axis=0)
+    # Only a label can tell a receiver's own spur from a jammer that never leaves.
+    vouched_db = np.median(shapes(clean), axis=0) + VOUCHED_DB if len(clean) else -np.inf
+    level_db = np.maximum(plausible_floor(level_db), np.minimum(level_db, vouched_db))
+    return Floor(level_db, float(np.median(_grain(_excess(quiet, level_db)))))
 
 
 def plausible_floor(spectrum: np.ndarray) -> np.ndarray:
@@ -79,11 +113,6 @@ def plausible_floor(spectrum: np.ndarray) -> np.ndarray:
     outwards[..., :FLAT_TOP_ROWS] = np.median(outwards[..., :FLAT_TOP_ROWS], axis=-1, keepdims=True)
     falling = np.minimum.accumulate(outwards, axis=-1)
     return np.minimum(spectrum, np.concatenate([falling[..., ::-1], falling], axis=-1) + ALLOWANCE_DB)
-
-
-def learn_grain(spectrograms: np.ndarray, floor: np.ndarray) -> float:
-    """The speckle of one receiver's quiet spectrograms."""
-    return float(np.median(_grain(_excess(spectrograms, floor))))
 
 
 def above_floor(

@@ -13,10 +13,10 @@ from safetensors.numpy import save_file
 from common.classes import UNKNOWN
 from common.errors import InputError
 from common.files import replacing
-from common.model.front_end import FRONT_END
-from common.model.layout import head_start, layers
+from common.model.front_end import DETAILS, FRONT_END
+from common.model.layout import DETAIL_STAGE, head_start, layers, resnet18
 
-FORMAT_VERSION = "2"  # Version 1 had no `open_set`.
+FORMAT_VERSION = "3"  # Version 1 had no `open_set`, and version 2 no `details`.
 ABSENT_BIAS = -10  # A class that has just been added must not win before it has been taught.
 
 
@@ -26,7 +26,8 @@ class ModelCard(BaseModel, frozen=True):
     input: Literal["iq", "spectrogram"]
     front_end: dict[str, Any] = FRONT_END
     round: int = 0
-    open_set: bool = True  # It was taught to score every class low for a jammer that is of none of them.
+    open_set: bool = True  # It was trained to score every class low for a jammer that is of none of them.
+    details: int = 0  # how many numbers it takes beside the spectrograms
 
     @property
     def answers(self) -> tuple[str, ...]:
@@ -38,9 +39,19 @@ class ModelCard(BaseModel, frozen=True):
         return layers(self.width)[-1].rows
 
     @property
+    def detail_weights(self) -> slice:
+        """(channels, details): the details are added to every cell of the map that enters DETAIL_STAGE."""
+        start = head_start(self.width)
+        return slice(start, start + self.detail_channels * self.details)
+
+    @property
+    def detail_channels(self) -> int:
+        return resnet18(self.width).stages[DETAIL_STAGE][0].first.inputs
+
+    @property
     def size(self) -> int:
         """Floats in one member."""
-        return head_start(self.width) + (self.features + 1) * len(self.classes)
+        return self.detail_weights.stop + (self.features + 1) * len(self.classes)
 
     def head(self, flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A member's last layer as weights (answers, features) and biases (answers,)."""
@@ -83,12 +94,16 @@ def load_model(path: Path) -> Model:
     try:
         with safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
-            if (version := metadata["format_version"]) not in ("1", FORMAT_VERSION):
+            if (version := metadata["format_version"]) not in ("1", "2", FORMAT_VERSION):
                 raise InputError(f"{path} has format version {version}, from a newer jamwatch: upgrade to use it")
             card = ModelCard.model_validate({"open_set": False} | json.loads(metadata["card"]))
             members = [file.get_tensor(f"member.{index}") for index in range(len(file.keys()))]
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged, or not a jamwatch model ({error})") from None
-    if card.front_end != FRONT_END or {flat.shape for flat in members} != {(card.size,)}:
+    if (
+        card.front_end != FRONT_END
+        or card.details not in (0, DETAILS)
+        or {flat.shape for flat in members} != {(card.size,)}
+    ):
         raise InputError(f"{path} holds another network or front end than this jamwatch's")
     return Model(card, members)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from common.model.front_end import SHAPE
 
 BATCH_NORM_EPSILON = 1e-5
+DETAIL_STAGE = 2  # from 0
 POOL_SIZE, POOL_STRIDE = 3, 2  # of the maximum that follows the stem
 
 
@@ -62,5 +63,5 @@ def layers(width: float) -> tuple[Layer, ...]:
 
 
 def head_start(width: float) -> int:
-    """Where the last layer begins. Its size depends on the classes."""
+    """Where the convolutions end. What follows depends on the details and the classes."""
     return layers(width)[-1].batch_norm.stop

@@ -11,6 +11,7 @@ from common.seeds import generator
 from scenarios.benchmarks.bench import Bench, spread
 from scenarios.benchmarks.trial import Rows, baseline_score, final_score, read_rows
 from station.data.table import write_table
+from station.events.detection import answers
 from station.inference.classifier import Classifier
 from station.recordings import Facts, open_recording
 
@@ -29,7 +30,7 @@ def real_iq(bench: Bench, recordings: Path, run: Path) -> str:
     """What a run's model, with no station given, says of each file."""
     classifier, rows = Classifier(run), []
     for name, facts in IQ_FILES.items():
-        counts = Counter(answer.label for answer in classifier.answers([open_recording(recordings / name, facts)]))
+        counts = Counter(answer.label for answer in answers(classifier, [open_recording(recordings / name, facts)]))
         rows.append([name, ", ".join(f"{count} {label}" for label, count in counts.most_common())])
     return bench.publish("real-iq", ["File", "Answers"], rows)
 

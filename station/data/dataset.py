@@ -1,5 +1,6 @@
 """A station, ready to learn: its snapshots as spectrograms, sorted by what may be done with them."""
 
+import logging
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,12 +14,14 @@ from common.files import change_mark
 from common.metrics import Holdings
 from common.seeds import generator
 from common.settings.scenario import StationSpec
-from station.data.cache import MappedSpectrograms, cached
+from station.data.cache import MappedRecords, cached, compute
 from station.data.folder import Entry, StationFolder, read_station
 from station.data.partition import keep_labels, share
-from station.floor import NO_FLOOR, Floor, Inputs, learn_floor, learn_grain
+from station.floor import NO_FLOOR, Floor, Inputs, learn_floor
 from station.recordings.facts import nearest_settings
 from station.recordings.finding import walk
+
+log = logging.getLogger(__name__)
 
 FLOOR_SNAPSHOTS = 256
 FOLDERS_KEPT = 8
@@ -34,6 +37,7 @@ class Dataset:
     receivers: list[str]
     labels: np.ndarray  # "" where there is none to learn from
     held_out: np.ndarray
+    usable: np.ndarray
 
     def entry(self, row: int | np.integer) -> Entry:
         return self.folder.entries[self.places[row]]
@@ -51,11 +55,11 @@ class Dataset:
 
     @property
     def unlabelled(self) -> np.ndarray:
-        return np.flatnonzero((self.labels == "") & ~self.held_out)
+        return np.flatnonzero((self.labels == "") & ~self.held_out & self.usable)
 
     @property
     def test(self) -> np.ndarray:
-        return np.array([row for row in np.flatnonzero(self.held_out) if self.entry(row).label], int)
+        return np.array([row for row in np.flatnonzero(self.held_out & self.usable) if self.entry(row).label], int)
 
     def known_labels(self, classes: tuple[str, ...]) -> np.ndarray:
         """The labels of `labelled`. One that the model has no output for yet still says that there is a jammer."""
@@ -89,10 +93,24 @@ def open_dataset(spec: StationSpec, seed: int, cache: Path) -> Dataset:
     entries = [folder.entries[place] for place in places]
     own_labels, held_out = np.array([labels[place] or "" for place in places]), np.array(test)[places]
     receivers, receiver = np.unique([entry.snapshot.receiver for entry in entries], return_inverse=True)
-    spectrograms = cached(entries, cache)
-    mine = [(receiver == index) & ~held_out for index in range(len(receivers))]
-    floors = [_floor(spectrograms, rows, own_labels, folder.kind) for rows in mine]
-    return Dataset(folder, places, Inputs.of(spectrograms, receiver, floors), receivers.tolist(), own_labels, held_out)
+    records = cached(entries, cache)
+    usable = records.usable()
+    _check_usable(entries, usable)
+    own_labels[~usable] = ""
+    mine = [(receiver == index) & ~held_out & usable for index in range(len(receivers))]
+    floors = [_floor(records, rows, own_labels, folder.kind) for rows in mine]
+    return Dataset(
+        folder, places, Inputs.of(records, receiver, floors), receivers.tolist(), own_labels, held_out, usable
+    )
+
+
+def _check_usable(entries: list[Entry], usable: np.ndarray) -> None:
+    """A bad snapshot costs one snapshot, unless the station has no other."""
+    if len(bad := np.flatnonzero(~usable)):
+        cause = compute([(entries[bad[0]].recording, entries[bad[0]].snapshot)])[1].get(0)
+        if not usable.any():
+            raise InputError(str(cause))
+        log.warning("%s (%s of the station's snapshots left out)", cause, f"{len(bad):,}")
 
 
 @lru_cache(FOLDERS_KEPT)
@@ -105,12 +123,12 @@ def _stamp(data: Path) -> int:
     return hash((repr(nearest_settings(data)), *(change_mark(file) for file in walk(data))))
 
 
-def _floor(spectrograms: MappedSpectrograms, mine: np.ndarray, labels: np.ndarray, kind: str) -> Floor:
-    """From a receiver's clean labels or, with none, from its unlabelled snapshots. With neither it is not known."""
-    for label in (NONE, ""):
-        if len(rows := np.flatnonzero(mine & (labels == label))):
-            quiet = spectrograms[rows[:: -(-len(rows) // FLOOR_SNAPSHOTS)]]
-            level_db = learn_floor(quiet, known_clean=label == NONE)
-            # A recorder may have averaged its spectrograms so smooth that any jammer would pass for coarse grain.
-            return Floor(level_db, learn_grain(quiet, level_db)) if kind == "spectrogram" else Floor(level_db)
-    return NO_FLOOR
+def _floor(records: MappedRecords, mine: np.ndarray, labels: np.ndarray, kind: str) -> Floor:
+    """With neither clean labels nor unlabelled snapshots, it is not known."""
+    rows = (np.flatnonzero(mine & (labels == label)) for label in ("", NONE))
+    unlabelled, clean = (records[each[:: -(-len(each) // FLOOR_SNAPSHOTS) or 1]]["views"] for each in rows)
+    if not (len(unlabelled) or len(clean)):
+        return NO_FLOOR
+    floor = learn_floor(unlabelled, clean)
+    # A recorder may have averaged its spectrograms so smooth that any jammer would pass for coarse grain.
+    return floor if kind == "spectrogram" else Floor(floor.level_db)

@@ -10,6 +10,9 @@ import numpy as np
 from scipy import ndimage
 
 from common.model.front_end import ROWS
+from common.signals import from_db
+from common.signals import power as mean_power
+from station.events.profile import GAIN_DB
 from station.floor import plausible_floor
 from station.spectrogram import ZOOM, frame_power
 from station.spectrogram.folding import CLEAR, repetition
@@ -21,6 +24,7 @@ FREE = 1.5  # times the quietest frequencies' level
 OCCUPIED = 0.98  # of the jammer's power lies within its band
 SKIRTS = 0.1  # Below this share of its typical level lies what a coarse converter makes of it.
 SIGMAS = 6
+MOST_PULLED = 1e4
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,19 +34,26 @@ class Measurement:
     period_samples: float | None
 
 
-def measure(snapshot: np.ndarray, floor_db: np.ndarray | None) -> Measurement:
-    """`snapshot` is IQ or linear power (frequencies, times), and `floor_db` (ROWS,) the receiver's, if known."""
+def measure(
+    snapshot: np.ndarray, floor_db: np.ndarray | None, level_db: float | None = None, dc: complex | None = None
+) -> Measurement:
+    """`snapshot` is IQ or linear power (frequencies, times). The rest is what is known of the receiver without it."""
     if snapshot.ndim == 1:
-        iq = snapshot[:MOST_SAMPLES] - snapshot.mean()
+        iq = snapshot[:MOST_SAMPLES] - (snapshot.mean() if dc is None else dc)
+        level = mean_power(iq)
         iq /= np.abs(iq).max() + 1e-30
         power, period = frame_power(iq[None], FINE, FINE // 2)[0], _period(iq)
         quiet = [_quiet(iq, length) for length in (ROWS, SHORT)]
     else:
-        power, period = snapshot / snapshot.max(), None
+        power, period, level = snapshot / snapshot.max(), None, float(snapshot.mean())
         quiet = [_resampled(power.mean(axis=1), ROWS)]
     shape = _own_shape(quiet[0]) if floor_db is None else 10 ** (floor_db / 10)
     spectrum = power.mean(axis=1)
     noise = _resampled(shape, len(spectrum)) * min(_level(each, _resampled(shape, len(each))) for each in quiet)
+    # A level that has risen shows a fixed gain. Unless the jammer has clearly pulled that down, it gives the noise.
+    if level_db is not None and (rise := level / from_db(level_db)) > from_db(GAIN_DB):
+        by_level = spectrum.sum() / rise / noise.sum()
+        noise *= 1 if 1.5 < by_level < MOST_PULLED and dc is None else by_level
     jnr = spectrum.sum() / noise.sum() - 1
     return Measurement(float(10 * np.log10(jnr)) if jnr > 0 else None, _band(spectrum, noise, power.shape[1]), period)
 

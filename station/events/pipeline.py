@@ -1,12 +1,10 @@
 """Snapshots in, events out: the one path of `classify` and `monitor`."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 from math import inf
 from pathlib import Path
 from statistics import median_low
@@ -14,52 +12,22 @@ from statistics import median_low
 import numpy as np
 
 from common.errors import InputError
-from station.data.cache import CHUNK, compute
-from station.events.event import Clock, Event
+from station.data.cache import compute
+from station.events.detection import Heard, hear, usable_chunks
+from station.events.event import Event
 from station.events.measuring import Measurement, measure
+from station.events.profile import GAIN_DB
+from station.events.source import Item, Source
 from station.events.tracking import Rule, Sighting, Streak, Tracker
+from station.floor import NO_FLOOR
 from station.inference.classifier import Classifier, Decision
-from station.recordings import Recording, Snapshot
+from station.recordings import Recording
 from station.recordings.clip import Clip
-from station.recordings.clock import utc_in_name, utc_text
-from station.recordings.iq import IqRecording
+from station.recordings.clock import utc_text
 from station.spectrogram import FOLD, ZOOM
 
 SWEEPING = "chirp"
 DOUBTFUL = 0.4  # A probability of interference this close to one half is worth a person's look.
-
-
-@dataclass(frozen=True)
-class Source:
-    """A recording under the name that events give it, and with the time of its start if it has no clock itself."""
-
-    recording: Recording
-    name: str
-    began_utc_s: float | None = None
-    clock: Clock | None = None
-    first_s: float = 0  # where it lies in a longer stream
-
-    @classmethod
-    def of(cls, recording: Recording, name: object) -> "Source":
-        began_utc_s = utc_in_name(recording.path) if is_unbroken(recording) else None
-        return cls(recording, unicode_name(name), began_utc_s, None if began_utc_s is None else "name")
-
-    def time_of(self, snapshot: Snapshot) -> tuple[float | None, Clock | None]:
-        if snapshot.utc_s is not None:
-            return snapshot.utc_s, "recording"
-        return None if self.began_utc_s is None else self.began_utc_s + snapshot.start_s, self.clock
-
-
-Item = tuple[Source, Snapshot]
-
-
-def unicode_name(path: object) -> str:
-    """A file's name may be any bytes."""
-    return os.fsencode(str(path)).decode(errors="backslashreplace")
-
-
-def is_unbroken(recording: Recording) -> bool:
-    return not isinstance(recording, IqRecording) or len(recording.captures) == 1
 
 
 @dataclass(frozen=True)
@@ -69,10 +37,13 @@ class Evidence:
     sighting: Sighting
     clip: Clip
     floor_db: list[float] | None
+    level_db: float | None = None  # of the floor
+    dc: tuple[float, float] | None = None  # the receiver's offset, where the snapshot has a tone beside it
 
     @cached_property
     def measurement(self) -> Measurement:
-        return measure(self.clip.read(), None if self.floor_db is None else np.array(self.floor_db))
+        floor_db = None if self.floor_db is None else np.array(self.floor_db)
+        return measure(self.clip.read(), floor_db, self.level_db, None if self.dc is None else complex(*self.dc))
 
 
 @dataclass(frozen=True)
@@ -88,46 +59,28 @@ class Pipeline:
     tracker: Tracker = field(default_factory=Tracker)
     evidence: dict[int, Evidence] = field(default_factory=dict)  # of unfinished events, and one doubtful snapshot
 
-    def look(self, classifier: Classifier, items: Sequence[Item]) -> list[Decision]:
+    def look(self, classifier: Classifier, items: Sequence[Item], records: np.ndarray | None = None) -> list[Decision]:
         """Answer and track a chunk of snapshots. One that cannot be read raises InputError before any is tracked."""
-        spectrograms = compute([(source.recording, snapshot) for source, snapshot in items])
-        inputs = classifier.inputs(spectrograms, [snapshot.receiver for _, snapshot in items])
-        decisions = classifier.decisions(inputs)
-        floors_db = inputs.floors[inputs.receiver]
-        # The folded view holds only what stays or repeats, so its contrast ranks jammers and ignores passing bursts.
-        contrasts = (spectrograms[:, FOLD, :, ::2] - np.nan_to_num(floors_db[:, FOLD, :, None])).std(axis=(1, 2))
-        first, sightings = self.tracker.sightings, []
-        for (source, snapshot), decision, contrast in zip(items, decisions, contrasts.tolist(), strict=True):
-            utc_s, clock = source.time_of(snapshot)
-            sighting = Sighting(
-                serial=self.tracker.sightings,
-                file=source.name,
-                index=snapshot.index,
-                capture=snapshot.capture,
-                start_s=round(source.first_s + snapshot.start_s, 9),
-                duration_s=snapshot.duration_s,
-                utc_s=utc_s,
-                clock=clock,
-                receiver=snapshot.receiver,
-                model=classifier.version,
-                label=decision.label,
-                confidence=decision.confidence,
-                strength=contrast + 1e-6,
-            )
-            sightings.append(sighting)
-            self.tracker.see(sighting, self.rule)
+        if records is None:
+            records, faults = compute([(source.recording, snapshot) for source, snapshot in items])
+            for fault in faults.values():
+                raise fault
+        heard, first = hear(classifier, self.tracker.memories, items, records), self.tracker.sightings
+        sightings = [_sighting(each, serial, classifier.version) for serial, each in enumerate(heard, first)]
+        for each, sighting in zip(heard, sightings, strict=True):
+            self.tracker.see(sighting, self.rule, each.on_top)
+            self.tracker.levels_db[sighting.receiver] = round(each.level_db, 1)
+            if each.change:
+                self.tracker.change(sighting, *each.change)
 
-        certainty, least_sure = min((abs(each.interference - 0.5), row) for row, each in enumerate(decisions))
-        wanted = {each.serial for each in self.tracker.held()} | (
-            {first + least_sure} if certainty < DOUBTFUL else set()
-        )
-        self.evidence = {serial: exhibit for serial, exhibit in self.evidence.items() if serial in wanted}
+        certainty, least_sure = min((abs(each.decision.interference - 0.5), row) for row, each in enumerate(heard))
+        wanted = {each.serial for each in self.tracker.held()}
+        wanted |= {first + least_sure} if certainty < DOUBTFUL else set()
+        self.evidence = {serial: kept for serial, kept in self.evidence.items() if serial in wanted}
         for row in (serial - first for serial in wanted if serial >= first):
-            (source, snapshot), floor_db = items[row], floors_db[row, ZOOM]
             with suppress(InputError):  # Its file has gone this very moment. The event stands without it.
-                known = floor_db.tolist() if np.isfinite(floor_db).all() else None
-                self.evidence[first + row] = Evidence(sightings[row], Clip.of(source.recording, snapshot), known)
-        return decisions
+                self.evidence[first + row] = _evidence(heard[row], sightings[row])
+        return [each.decision for each in heard]
 
     def take(self, ongoing: bool) -> list[Finding]:
         """The events that have ended since the last call and, if wanted, those that began or grew."""
@@ -165,6 +118,7 @@ class Search:
     sources: list[Source]  # in the order of time, where that is known
     answers: dict[str, Counter[str]]  # by the source's name
     events: list[Event]
+    uncompared: bool  # Nothing came or went, and no station's floor says that this is clean sky.
 
 
 def search(recordings: Sequence[Recording], run: Path, station: str | None, gap_s: float, least: int | None) -> Search:
@@ -173,17 +127,46 @@ def search(recordings: Sequence[Recording], run: Path, station: str | None, gap_
         classifier.check(recording)
     sources = [Source.of(recording, recording.path) for recording in recordings]
     sources.sort(key=lambda source: source.time_of(source.recording.snapshots[0])[0] or inf)
-    items = ((source, snapshot) for source in sources for snapshot in source.recording.snapshots)
-    pipeline = Pipeline(station, rule)
+    pipeline, answers = Pipeline(station, rule), defaultdict[str, Counter[str]](Counter)
     events: list[Event] = []
-    answers: dict[str, Counter[str]] = defaultdict(Counter)
-    while chunk := list(islice(items, CHUNK)):
-        for (source, _), decision in zip(chunk, pipeline.look(classifier, chunk), strict=True):
+    for items, records in usable_chunks(sources):
+        for (source, _), decision in zip(items, pipeline.look(classifier, items, records), strict=True):
             answers[source.name][decision.label] += 1
         events += (finding.event for finding in pipeline.take(ongoing=False))
     pipeline.tracker.finish(rule)
     events += (finding.event for finding in pipeline.take(ongoing=False))
-    return Search(sources, dict(answers), sorted(events, key=lambda event: event.id))
+    blind = any(classifier.floor(each.recording.snapshots[0].receiver) is NO_FLOOR for each in sources)
+    uncompared = blind and not events
+    return Search(sources, dict(answers), sorted(events, key=lambda event: event.id), uncompared)
+
+
+def _sighting(heard: Heard, serial: int, model: str) -> Sighting:
+    source, snapshot = heard.item
+    # The folded view holds only what stays or repeats, so its contrast ranks jammers and ignores passing bursts.
+    contrast = (heard.record["views"][FOLD, ::2, ::2] - heard.floor.shape_db[FOLD, ::2, None]).std()
+    strength = float(contrast) + max(heard.level_db - heard.floor.level_db - GAIN_DB / 2, 0) / 4 + 1e-6
+    place = source.name, snapshot.index, snapshot.capture, round(source.first_s + snapshot.start_s, 9)
+    label, confidence, _ = heard.decision
+    return Sighting(
+        serial,
+        *place,
+        snapshot.duration_s,
+        *source.time_of(snapshot),
+        snapshot.receiver,
+        model,
+        label,
+        confidence,
+        strength,
+    )
+
+
+def _evidence(heard: Heard, sighting: Sighting) -> Evidence:
+    """A floor that began from jammed snapshots alone is no measure of the noise."""
+    (source, snapshot), floor = heard.item, heard.floor
+    offset = floor.dc * min(10 ** ((heard.level_db - floor.level_db) / 20), 1)  # Gain control lowers it too.
+    dc = (offset.real, offset.imag) if heard.has_tone else None
+    floor_db, level_db = (floor.shape_db[ZOOM].tolist(), floor.level_db) if heard.floor_is_clean else (None, None)
+    return Evidence(sighting, Clip.of(source.recording, snapshot), floor_db, level_db, dc)
 
 
 def _parameters(evidence: list[Evidence], label: str) -> dict[str, float | None]:

@@ -3,18 +3,23 @@
 False alarms come singly, and jammers stay. So only a run of detections counts, and runs that lie close are one event.
 """
 
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Self
 
 from common.classes import NONE
-from station.events import GAP_S
+from station.events import CHANGE, GAP_S
 from station.events.event import Clock
+from station.events.memory import Memory
 
 MOST_CLEAN = 2  # snapshots in a row within a run
 LEAST = 5
 LEAST_SPARSE, SPARSE_S = 3, 1.0  # Fewer snapshots a second give chance fewer tries.
 CLOCK_JITTER_S = 1.0
 STRONGEST = 5
+LEAST_BEATS, MOST_BRIEF = 3, 12  # short streaks
+ON_TOP, FAINTEST = " (on top)", 1e-6
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +104,8 @@ class Track:
     always_jammed: bool = True
     run: Streak | None = None  # not yet long enough to count
     event: Streak | None = None
+    brief: list[Streak] = field(default_factory=list)  # the latest streaks that were too short
+    last_beat: int = -1  # the serial that began the latest of those that has been counted
 
 
 @dataclass
@@ -109,19 +116,42 @@ class Tracker:
     sightings: int = 0
     events: int = 0
     changed: dict[int, Streak] = field(default_factory=dict)
+    memories: dict[str, Memory] = field(default_factory=dict)
+    levels_db: dict[str, float] = field(default_factory=dict)  # by receiver, of its latest snapshot
 
-    def see(self, sighting: Sighting, rule: Rule) -> None:
+    def see(self, sighting: Sighting, rule: Rule, on_top: bool = False) -> None:
+        """A detection `on_top` of something that has come to stay belongs to an event of its own."""
         self.sightings += 1
-        track = self.tracks.get(sighting.receiver)
+        upper, below = sighting.receiver + ON_TOP, self.tracks.get(sighting.receiver)
+        if on_top or upper in self.tracks:
+            self._follow(upper, sighting if on_top else replace(sighting, label=NONE), rule).always_jammed = False
+        if on_top:
+            standing = below.event.label if below and below.event and not below.clean else NONE
+            sighting = replace(sighting, label=standing, strength=FAINTEST)
+        self._follow(sighting.receiver, sighting, rule)
+
+    def change(self, sighting: Sighting, since_s: float, was_no_jammer: bool) -> None:
+        """The receiver has shown something new since `since_s`. An alarm that this raised becomes its report."""
+        track, report = self.tracks[sighting.receiver], Streak.of(replace(sighting, confidence=1))
+        if track.event and was_no_jammer and since_s - track.event.first.time_s < sighting.time_s - since_s:
+            report = track.event
+        else:
+            self._close(track)
+            self.events = report.number = self.events + 1
+        report.votes, track.event, track.run = {CHANGE: report.weight}, report, None
+        self._close(track)
+
+    def _follow(self, key: str, sighting: Sighting, rule: Rule) -> Track:
+        track = self.tracks.get(key)
         if track and not sighting.follows(track.last, rule.gap_s):
             self._end(track, rule)
             track = None
-        track = self.tracks[sighting.receiver] = track or Track(sighting)
+        track = self.tracks[key] = track or Track(sighting)
         track.last = sighting
         if sighting.label == NONE:
             track.clean, track.always_jammed = track.clean + 1, False
-            if track.clean > MOST_CLEAN:
-                track.run = None
+            if track.clean > MOST_CLEAN and track.run:
+                self._count_if_regular(track, rule)
         else:
             goes_on = track.event and not track.run and track.clean <= MOST_CLEAN
             track.run = track.run.absorb(Streak.of(sighting)) if track.run else Streak.of(sighting)
@@ -130,6 +160,7 @@ class Tracker:
                 self._count(track, rule)
         if track.event and not track.run and sighting.since(track.event.last) >= rule.gap_s and track.clean:
             self._close(track)
+        return track
 
     def pause(self, rule: Rule) -> None:
         """No more has come for now. What was jammed throughout counts, however short it is."""
@@ -162,6 +193,16 @@ class Tracker:
             event.number = self.events
         track.run, track.event, self.changed[event.number] = None, event, event
 
+    def _count_if_regular(self, track: Track, rule: Rule) -> None:
+        """A streak has ended too soon to count. With others that came at even intervals, it is a jammer that pauses."""
+        assert track.run
+        track.brief = [*track.brief[-MOST_BRIEF:], track.run]
+        track.run, beats = None, _regular(track.brief, rule.gap_s)
+        fresh = [streak for streak in beats if streak.first.serial > track.last_beat]
+        if len(beats) >= LEAST_BEATS and sum(streak.count for streak in beats) >= (rule.least or LEAST):
+            track.run, track.last_beat = reduce(Streak.absorb, deepcopy(fresh)), beats[-1].first.serial
+            self._count(track, rule)
+
     def _count_if_always_jammed(self, track: Track, rule: Rule) -> None:
         if track.run and track.always_jammed and rule.least is None:
             self._count(track, rule)
@@ -177,3 +218,18 @@ class Tracker:
 
 def _long_enough(run: Streak, rule: Rule) -> bool:
     return run.count >= (rule.least or (LEAST_SPARSE if run.duration_s > SPARSE_S else LEAST))
+
+
+def _regular(streaks: list[Streak], gap_s: float) -> list[Streak]:
+    """The longest chain of streaks with one label and even intervals that ends in the last, oldest first."""
+    last, best = streaks[-1], streaks[-1:]
+    alike = [streak for streak in reversed(streaks[:-1]) if streak.label == last.label]
+    for place, before in enumerate(alike):
+        period_s, chain = last.first.time_s - before.first.time_s, [last, before]
+        if period_s > gap_s or period_s < 2 * last.duration_s:
+            continue
+        for streak in alike[place + 1 :]:
+            if abs(chain[-1].first.time_s - streak.first.time_s - period_s) <= 1.5 * last.first.duration_s:
+                chain.append(streak)
+        best = max(best, chain[::-1], key=len)
+    return best

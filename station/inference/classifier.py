@@ -2,9 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +13,6 @@ from common.errors import InputError
 from common.files import change_mark
 from common.model.file import Model, load_model
 from common.run_folder import RunFolder
-from station.data.cache import CHUNK, compute
 from station.floor import NO_FLOOR, Floor, Inputs
 from station.inference.calibration import Calibration
 from station.inference.decision import decide, interference
@@ -32,16 +29,6 @@ class Decision(NamedTuple):
     label: str
     confidence: float
     interference: float
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    file: str
-    start_s: float
-    duration_s: float
-    label: str  # the decision, after the alarm threshold
-    confidence: float  # the probability of `label`
-    interference: float  # the probability of anything but `none`
 
 
 def open_model(run: Path, station: str | None) -> tuple[Model, Calibration]:
@@ -76,19 +63,11 @@ class Classifier:
                 f"{recording.path} holds {INPUT_NAMES[recording.kind]}, but this model learned from "
                 f"{INPUT_NAMES[self.card.input]}: use a run whose stations hold the same kind"
             )
-        self._floor(recording.snapshots[0].receiver)
+        self.floor(recording.snapshots[0].receiver)
 
-    def answers(self, recordings: Iterable[Recording]) -> Iterator[Answer]:
-        """One answer for each snapshot, in order, in bounded memory."""
-        snapshots = ((recording, snapshot) for recording in recordings for snapshot in recording.snapshots)
-        while chunk := list(islice(snapshots, CHUNK)):
-            inputs = self.inputs(compute(chunk), [snapshot.receiver for _, snapshot in chunk])
-            for (recording, snapshot), decision in zip(chunk, self.decisions(inputs), strict=True):
-                yield Answer(str(recording.path), round(snapshot.start_s, 9), snapshot.duration_s, *decision)
-
-    def inputs(self, spectrograms: np.ndarray, receivers: Sequence[str]) -> Inputs:
+    def inputs(self, records: np.ndarray, receivers: Sequence[str]) -> Inputs:
         keys, receiver = np.unique(receivers, return_inverse=True)
-        return Inputs.of(spectrograms, receiver, [self._floor(key) for key in keys])
+        return Inputs.of(records, receiver, [self.floor(key) for key in keys])
 
     def decisions(self, inputs: Inputs) -> list[Decision]:
         answers = self.ensemble.probabilities(inputs, np.arange(len(inputs.receiver)))
@@ -102,11 +81,13 @@ class Classifier:
         """What every member says, for choosing and showing the snapshots to label."""
         return self.ensemble.opinions(inputs, np.arange(len(inputs.receiver)), self.calibration.threshold)
 
-    def _floor(self, receiver: str) -> Floor:
+    def floor(self, receiver: str) -> Floor:
         if receiver not in self._floors:
             self._floors[receiver] = floor = self.calibration.floor(receiver)
             if floor is NO_FLOOR and self.calibration.floors:
-                log.warning("this station has no noise floor for the receiver '%s', so none is used", receiver)
+                log.warning(
+                    "this station has no noise floor for the receiver '%s', so it learns one as it goes", receiver
+                )
         return self._floors[receiver]
 
 

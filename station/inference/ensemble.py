@@ -11,7 +11,7 @@ from common.model.file import Model
 from common.parallel import in_threads
 from station.floor import Inputs
 from station.inference.decision import decide, early_exit_mean
-from station.inference.graph import INPUT, Graph
+from station.inference.graph import DETAILS_INPUT, INPUT, Graph
 from station.inference.runtime import InferenceSession, session
 
 BATCH = 32
@@ -50,8 +50,8 @@ class Ensemble:
         """(members, rows, features)."""
 
         def ask(batch: np.ndarray) -> np.ndarray:
-            images = inputs.images(batch)
-            return np.array([self._body(member, images) for member in range(len(self.bodies))])
+            images, details = inputs.images(batch), inputs.details(batch)
+            return np.array([self._body(member, images, details) for member in range(len(self.bodies))])
 
         nothing = np.empty((len(self.heads), 0, self.model.card.features), np.float32)
         return np.concatenate([nothing, *self._in_batches(ask, rows)], axis=1)
@@ -75,12 +75,12 @@ class Ensemble:
         """The mean softmax, (rows, answers). Once the members asked so far are sure of `none`, the others rest."""
 
         def ask(batch: np.ndarray) -> np.ndarray:
-            images = inputs.images(batch)
+            images, details = inputs.images(batch), inputs.details(batch)
 
             def member_says(member: int, unsure: np.ndarray | None) -> np.ndarray:
                 said = np.zeros((len(batch), len(self.model.card.answers)), np.float32)
                 if len(asked := np.arange(len(batch)) if unsure is None else np.flatnonzero(unsure)):
-                    said[asked] = softmax(self._head(member, self._body(member, images[asked])), axis=1)
+                    said[asked] = softmax(self._head(member, self._body(member, images[asked], details[asked])), axis=1)
                 return said
 
             return early_exit_mean(member_says, len(self.bodies))
@@ -100,8 +100,8 @@ class Ensemble:
             self.loaded()
         return in_threads(ask, batches)
 
-    def _body(self, member: int, images: np.ndarray) -> np.ndarray:
-        return self.bodies[member].run(None, {INPUT: images})[0]
+    def _body(self, member: int, images: np.ndarray, details: np.ndarray) -> np.ndarray:
+        return self.bodies[member].run(None, {INPUT: images, DETAILS_INPUT: details})[0]
 
     def _head(self, member: int, features: np.ndarray) -> np.ndarray:
         weight, bias = self.heads[member]

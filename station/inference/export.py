@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 
 from common.files import replacing
 from common.model.file import Model
+from common.model.front_end import DETAILS
 from station.inference.calibration import Calibration
 from station.inference.decision import decisions, early_exit_mean
-from station.inference.graph import Graph
+from station.inference.graph import DETAILS_INPUT, Graph
 
 FORMAT_VERSION = "1"
 
@@ -45,7 +46,7 @@ class Value:
 
 
 def export(model: Model, calibration: Calibration, path: Path) -> None:
-    """The network's input goes in. Out come `probabilities`, and `label`, the decision as an index into the answers."""
+    """In go `pictures` and, if at hand, `details`. Out come `probabilities`, and `label`, an index into the answers."""
     graph, card = Graph(), model.card
 
     def ask(member: int, _: object) -> Value:
@@ -55,6 +56,7 @@ def export(model: Model, calibration: Calibration, path: Path) -> None:
     mean = early_exit_mean(ask, len(model.members), Value.where).apply("Identity", name="probabilities")
     label = decisions(mean, calibration.threshold, Value.where).apply("Identity", name="label").name
     onnx_model = graph.model({mean.name: len(card.answers)})
+    onnx_model.graph.initializer.append(numpy_helper.from_array(np.zeros((1, DETAILS), np.float32), DETAILS_INPUT))
     onnx_model.graph.output.append(helper.make_tensor_value_info(label, TensorProto.INT64, ["snapshots", 1]))
     facts = {"answers": json.dumps(card.answers), "card": card.model_dump_json()}
     helper.set_model_props(

@@ -4,17 +4,16 @@ BatchNorm is folded into the convolutions. In 8 bits, its scale and shift also t
 """
 
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from common.model.file import ModelCard
-from common.model.front_end import COLUMNS, SHAPE
-from common.model.layout import BATCH_NORM_EPSILON, POOL_SIZE, POOL_STRIDE, Layer, ResidualBlock, resnet18
+from common.model.front_end import COLUMNS, DETAILS, SHAPE
+from common.model.layout import BATCH_NORM_EPSILON, DETAIL_STAGE, POOL_SIZE, POOL_STRIDE, Layer, ResidualBlock, resnet18
 
-INPUT = "pictures"
+INPUT, DETAILS_INPUT = "pictures", "details"
 OPSET, IR_VERSION = 18, 9
 HIGHEST_WEIGHT = 63  # Seven bits: without VNNI, the sum of two products with eight would overflow.
 DEVIATIONS = 12  # of a BatchNorm's output that 8 bits make room for
@@ -49,8 +48,11 @@ class Graph:
         }
         pooled = self._rounded(self.add("MaxPool", maps.name, **pool), 0, maps.reach)
         maps = maps._replace(name=pooled, columns=maps.columns // POOL_STRIDE)
-        for block in chain(*resnet.stages):
-            maps = self._block(maps, block, flat)
+        for number, stage in enumerate(resnet.stages):
+            if card.details and number == DETAIL_STAGE:
+                maps = self._with_details(maps, flat[card.detail_weights].reshape(-1, card.details))
+            for block in stage:
+                maps = self._block(maps, block, flat)
         return self.add("ReduceMean", maps.name, np.array([2, 3]), keepdims=0)
 
     def model(self, outputs: dict[str, int]) -> ModelProto:
@@ -59,7 +61,10 @@ class Graph:
         def declared(name: str, *shape: int) -> Any:
             return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["snapshots", *shape])
 
-        ends = [declared(INPUT, *SHAPE)], [declared(name, size) for name, size in outputs.items()]
+        ends = (
+            [declared(INPUT, *SHAPE), declared(DETAILS_INPUT, DETAILS)],
+            [declared(name, size) for name, size in outputs.items()],
+        )
         model = helper.make_model(
             helper.make_graph(self.nodes, "jamwatch", *ends),
             producer_name="jamwatch",
@@ -68,6 +73,12 @@ class Graph:
         )
         model.graph.initializer.extend(self.constants)
         return model
+
+    def _with_details(self, maps: Map, weights: np.ndarray) -> Map:
+        shift = self.add("Unsqueeze", self.add("Gemm", DETAILS_INPUT, weights, transB=1), np.array([2, 3]))
+        most = float(np.abs(weights).sum(axis=1).max())
+        total = self._rounded(self.add("Add", maps.name, shift), -most, maps.reach + most)
+        return maps._replace(name=total, reach=maps.reach + most)
 
     def _block(self, maps: Map, block: ResidualBlock, flat: np.ndarray) -> Map:
         branch = self._convolved(self._convolved(maps, block.first, flat, relu=True), block.second, flat)

@@ -20,7 +20,8 @@ from common.errors import InputError, RunError
 from station.alerts.alert import Alert
 from station.alerts.sender import MOST_WAITING
 from station.events.event import Event
-from station.events.pipeline import Evidence, Finding, Item, Pipeline
+from station.events.pipeline import Evidence, Finding, Pipeline
+from station.events.source import Item
 from station.events.tracking import Rule, Sighting, Tracker
 from station.monitor.health import Health
 from station.monitor.schema import FORMAT_VERSION, choose_journal, migrate, version_of

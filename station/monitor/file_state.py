@@ -60,8 +60,8 @@ def layout(recording: Recording) -> str:
     if not isinstance(recording, IqRecording):
         return recording.format
     stream = recording.captures[0].stream
-    facts = stream.datatype.name, stream.sample_rate_hz, stream.snapshot_samples, stream.if_hz, stream.channel
-    return digest(repr(facts).encode())
+    facts = stream.sample_rate_hz, stream.snapshot_samples, stream.if_hz, stream.channel
+    return digest(repr((stream.format, stream.datatype.q_first, *facts)).encode())
 
 
 def digest(data: bytes) -> str:

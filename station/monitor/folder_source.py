@@ -13,7 +13,7 @@ from common.errors import InputError
 from common.files import change_mark
 from station.data.cache import CHUNK
 from station.events.export import printable
-from station.events.pipeline import Source, is_unbroken, unicode_name
+from station.events.source import Source, is_unbroken, unicode_name
 from station.monitor.database import REVIEWED, Bookmark, Chunk, Database
 from station.monitor.file_state import digest, fingerprint, layout, whole_snapshots, written_snapshots
 from station.recordings import Facts

@@ -16,7 +16,8 @@ from common.errors import InputError, RunError
 from common.files import exclusive
 from station.events.event import Event
 from station.events.export import printable
-from station.events.pipeline import Item, Pipeline
+from station.events.pipeline import Pipeline
+from station.events.source import Item
 from station.events.tracking import Rule
 from station.inference.classifier import Classifier, model_mark
 from station.monitor.alerting import Alerting, Outlets
@@ -189,6 +190,8 @@ class Monitor:
         for news in (*watchdog.hear(came, answered, came_at, time.time()), *watchdog.check(came_at, chunk.waiting > 0)):
             self.alerting.add(*news)
         watchdog.drop(chunk.skipped)
+        for name in answered:
+            watchdog.health.receivers[name].level_db = self.pipeline.tracker.levels_db.get(name)
 
     def _answer(self, classifier: Classifier, items: list[Item]) -> list[Item]:
         """Those that could be answered. Sorting out the bad ones is slow, so it waits until there is one."""

@@ -21,7 +21,7 @@ import numpy as np
 
 from common.errors import InputError
 from station.data.cache import CHUNK
-from station.events.pipeline import Source
+from station.events.source import Source
 from station.monitor.database import Chunk
 from station.recordings import Facts, check
 from station.recordings.facts import SBF, SPECTROGRAM_DB, UBX

@@ -6,7 +6,7 @@ from math import inf
 from zlib import crc32
 
 from common.errors import InputError
-from station.events.pipeline import Source
+from station.events.source import Source
 from station.events.tracking import Sighting
 from station.monitor.database import REVIEWED, Database, has_database, open_database
 from station.recordings.clip import NAMES, Clip

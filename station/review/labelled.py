@@ -13,7 +13,7 @@ from common.files import change_mark
 from station.data.folder import LABELS_FILE, survey
 from station.data.labels import Catalogue, annotation_spans, parse_label
 from station.data.table import SPAN, read_table
-from station.events.pipeline import unicode_name
+from station.events.source import unicode_name
 from station.recordings import Facts, Recording
 from station.recordings.facts import nearest_settings, nearest_settings_file
 from station.recordings.finding import walk

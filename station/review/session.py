@@ -11,7 +11,7 @@ import numpy as np
 from common.classes import CLASSES, INTERFERENCE
 from common.errors import InputError
 from common.parallel import in_threads
-from station.events.pipeline import unicode_name
+from station.events.source import unicode_name
 from station.events.tracking import Sighting
 from station.inference.classifier import Classifier, model_mark
 from station.inference.ensemble import Opinions
@@ -25,7 +25,7 @@ from station.review.files import refusal_to_write
 from station.review.labelled import LabelledFolder, Statement
 from station.review.verdicts import ALL, verdicts
 from station.review.views import View, draw
-from station.spectrogram import spectrogram
+from station.spectrogram import analyse
 
 EVENTS_SHOWN, LABELS_SHOWN = 20_000, 40
 EVENTS_WATCHED = 100  # Only the latest can still grow.
@@ -138,7 +138,7 @@ class ReviewSession:
 
         def picture(candidate: Candidate) -> np.ndarray | None:
             with suppress(InputError, ValueError):  # gone, or no signal
-                return spectrogram(self.candidates.clip(candidate).read()).astype(np.float16)
+                return analyse([self.candidates.clip(candidate).read()])[0]
             return None
 
         new = [candidate for candidate in candidates if candidate.digest not in self.opinions]

@@ -8,7 +8,7 @@ from matplotlib.image import imsave
 from scipy import ndimage
 
 from station.inference.classifier import Classifier
-from station.spectrogram import FOLD, frame_power, spectrogram
+from station.spectrogram import FOLD, analyse, frame_power
 
 View = Literal["whole", "close", "fold"]
 CLOSE_SHARE = 0.1  # of the snapshot
@@ -19,7 +19,7 @@ LEAST_RANGE = {"whole": 14, "close": 18, "fold": 2.5}  # so that plain noise loo
 def draw(snapshot: np.ndarray, receiver: str, view: View, classifier: Classifier) -> bytes:
     """A PNG. The folded view is the network's own, with the receiver's floor taken out."""
     if view == "fold":
-        levels = classifier.inputs(spectrogram(snapshot)[None], [receiver]).images(np.arange(1))[0, FOLD]
+        levels = classifier.inputs(analyse([snapshot]), [receiver]).images(np.arange(1))[0, FOLD]
     else:
         power = _power(snapshot - snapshot.mean(), view) if snapshot.ndim == 1 else _columns(snapshot, view)
         levels = 10 * np.log10(power + 1e-30)

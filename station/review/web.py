@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 
 from common.errors import InputError, RunError
-from station.events.pipeline import unicode_name
+from station.events.source import unicode_name
 from station.recordings.facts import Word
 from station.review.session import Json, ReviewSession
 from station.review.views import View

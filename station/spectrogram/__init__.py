@@ -16,7 +16,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from common.model.front_end import COLUMNS, FFT_LENGTHS, ROWS, SHAPE
+from common.model.front_end import COLUMNS, DETAILS, FFT_LENGTHS, ROWS, SHAPE
+from station.spectrogram.details import details
 from station.spectrogram.folding import fold
 
 FOLD, ZOOM, WHOLE = range(3)
@@ -33,26 +34,50 @@ def spectrogram(snapshot: np.ndarray) -> np.ndarray:
 
 def spectrograms(snapshots: Sequence[np.ndarray]) -> np.ndarray:
     """The same for many snapshots, of any sizes."""
-    views = np.empty((len(snapshots), *SHAPE), np.float32)
+    return analyse(snapshots, np.float32)["views"]
+
+
+def analyse(snapshots: Sequence[np.ndarray], precision: type = np.float16, dc: complex | None = None) -> np.ndarray:
+    """One `record` for each snapshot. Many receivers have a DC offset: unless `dc` states it, it is the mean."""
+    records = np.zeros(len(snapshots), record(precision))
     for shape in {snapshot.shape for snapshot in snapshots}:
         alike = [index for index, snapshot in enumerate(snapshots) if snapshot.shape == shape]
         at_once = max(SAMPLES_AT_ONCE // snapshots[alike[0]].size, 1)
         for start in range(0, len(alike), at_once):
-            block = alike[start : start + at_once]
-            folded, close, whole = (_from_iq if len(shape) == 1 else _from_power)(
-                np.array([snapshots[i] for i in block])
-            )
-            for view, power in enumerate((folded, close, _keeping_lines(whole))):
-                views[block, view] = _resized(power, ROWS, COLUMNS)
+            rows = alike[start : start + at_once]
+            block = np.array([snapshots[i] for i in rows])
+            if len(shape) == 1:
+                records["mean"][rows], records["level_db"][rows] = _centre_and_scale(block, dc)
+                records["details"][rows] = details(block)
+            else:
+                records["level_db"][rows] = 10 * np.log10(block.mean(axis=(1, 2), dtype=float))
+            records["views"][rows] = _in_db(*(_from_iq if len(shape) == 1 else _from_power)(block))
+    return records
+
+
+def record(precision: type = np.float16) -> np.dtype:
+    """All that is kept of a snapshot. Its views are relative to its level, which leaves the DC offset out."""
+    return np.dtype([("views", precision, SHAPE), ("details", "f4", DETAILS), ("level_db", "f4"), ("mean", "c8")])
+
+
+def _centre_and_scale(iq: np.ndarray, dc: complex | None) -> tuple[np.ndarray, np.ndarray]:
+    """In place, since squares of floats could leave float32's range. Returns each snapshot's mean and level in dB."""
+    count, parts = iq.shape[1], iq.view(np.float32)
+    means = iq @ np.full(count, 1 / count, np.complex64)
+    iq -= means[:, None] if dc is None else dc
+    peaks = np.maximum(np.maximum(parts.max(axis=1), -parts.min(axis=1)), 1e-30)
+    parts *= 1 / peaks[:, None]
+    return means, 10 * np.log10(np.vecdot(parts, parts) / count + 1e-9) + 20 * np.log10(peaks)
+
+
+def _in_db(folded: np.ndarray, close: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    views = np.stack([_resized(power, ROWS, COLUMNS) for power in (folded, close, _keeping_lines(whole))], axis=1)
     views /= views[:, WHOLE].mean(axis=(1, 2))[:, None, None, None] + 1e-30
     return np.log(np.maximum(views, 1e-9)) * np.float32(10 / np.log(10))
 
 
 def _from_iq(iq: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    short, medium, long = FFT_LENGTHS
-    count, parts = iq.shape[1], iq.view(np.float32)
-    iq -= (iq @ np.full(count, 1 / count, np.complex64))[:, None]  # Many receivers have a spike at DC.
-    parts *= 1 / np.maximum(parts.max(axis=1, keepdims=True), 1e-30)  # Squares of floats could leave float32's range.
+    (short, medium, long), count = FFT_LENGTHS, iq.shape[1]
     whole = frame_power(iq, long, hop=min(long, (count - long) // (COLUMNS - 1)))
     hop = min(medium * 3 // 4, (count - medium) // (COLUMNS - 1))
     close = frame_power(_around_loudest(iq, whole, medium + hop * (COLUMNS - 1)), medium, hop)

@@ -10,14 +10,16 @@ from common.parallel import in_blocks
 from common.settings.method import Training
 from station.data.dataset import Dataset
 from station.data.examples import Examples, allowed_classes, of_new_class
-from station.spectrogram import BLOCK, WHOLE, spectrograms
+from station.spectrogram import BLOCK, WHOLE, analyse
 from station.synthesis.injection import fading, inject
 from station.synthesis.transplants import remade, transplant
 
 MADE_WEIGHT = 2
 LENIENT_SHARE = 0.85
 REMADE_SHARE = 0.5  # of the transplants of a new class
-MOST_DRAWN = 1024
+MOST_DRAWN = 12_288
+CROPPED_SHARE, SHORTEST = 0.4, 2000  # of the backgrounds are cut short, as another receiver's snapshots are
+LONGEST = 2**15
 HARMLESS_SHARE = 0.4  # of injected jammers; a clean copy always gets harmless effects
 LONGEST_HARMLESS_S = 0.02  # In a longer snapshot, a burst that can be seen lasts long enough to be interference.
 
@@ -28,7 +30,9 @@ def injected(
     """Ideal jammers and harmless effects on the clean snapshots `backgrounds`."""
     brief = _brief(dataset, backgrounds)
     labels = [NONE] * (_drawn(training) // 2 * (training.harmless and brief))
-    labels += np.resize(["chirp", *CLASSES[1:]], _drawn(training) * 2 // 3 * training.inject).tolist()
+    labels += np.resize(
+        ["chirp", "chirp", "multitone", *CLASSES[1:]], _drawn(training) * 2 // 3 * training.inject
+    ).tolist()
     if training.inject and not brief and dataset.folder.kind == "spectrogram":
         labels += [INTERFERENCE] * _drawn(training)
         labels += [NONE] * (_drawn(training) // 2)
@@ -67,9 +71,17 @@ def _added(
             return fading(dataset.read(row), label != NONE, own)
         floor_db = dataset.inputs.floors[dataset.inputs.receiver[row], WHOLE]
         rough = training.harmless and brief and (label == NONE or own.random() < HARMLESS_SHARE)
-        return inject(dataset.read(row), dataset.entry(row).snapshot.sample_rate_hz, floor_db, label, rough, own)
+        return inject(_cropped(dataset.read(row), own), floor_db, label, rough, own)
 
-    return _made(make, dataset, rows, allowed_classes(labels, classes))
+    return _made(make, dataset, rows, allowed_classes(labels, classes), dc=0)  # A tone that was added at 0 Hz stays.
+
+
+def _cropped(snapshot: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    if snapshot.ndim > 1 or len(snapshot) <= SHORTEST:
+        return snapshot
+    longest = len(snapshot) if rng.random() < 0.2 else min(len(snapshot), LONGEST)
+    length = min(int(rng.choice([2048, 2048, 4096, 8192])), longest) if rng.random() < CROPPED_SHARE else longest
+    return snapshot[(start := rng.integers(len(snapshot) - length + 1)) : start + length]
 
 
 def transplanted(
@@ -95,10 +107,16 @@ def _drawn(training: Training) -> int:
     return int(np.clip(training.steps * training.batch, BLOCK, MOST_DRAWN))
 
 
-def _made(make: Callable[[int], np.ndarray], dataset: Dataset, like: np.ndarray, allowed: np.ndarray) -> Examples:
+def _made(
+    make: Callable[[int], np.ndarray],
+    dataset: Dataset,
+    like: np.ndarray,
+    allowed: np.ndarray,
+    dc: complex | None = None,
+) -> Examples:
     """The snapshots that `make` returns, as if from the receivers of the rows `like`."""
-    made = in_blocks(lambda block: spectrograms([make(index) for index in block]), range(len(like)), BLOCK)
+    made = in_blocks(lambda block: analyse([make(index) for index in block], dc=dc), range(len(like)), BLOCK)
     inputs = replace(
-        dataset.inputs, spectrograms=np.concatenate([spectrograms([]), *made]), receiver=dataset.inputs.receiver[like]
+        dataset.inputs, records=np.concatenate([analyse([]), *made]), receiver=dataset.inputs.receiver[like]
     )
     return Examples(inputs, np.arange(len(like)), allowed)

@@ -6,19 +6,22 @@ from itertools import islice
 
 import numpy as np
 
-from common.model.front_end import ROWS, SHAPE
+from common.model.front_end import COLUMNS, DETAILS, ROWS, SHAPE
 from common.settings.method import Training
 from station.data.examples import Examples, of_new_class
+from station.spectrogram import FOLD
 
 SHIFT = ROWS // 8
 STRETCH = 0.25  # in nepers
 NEW_SHARE = 1 / 8  # of a balanced batch, on top of it, so that new classes take no examples from the old
+BARE_SHARE = 0.05  # of examples are shown without their details, as a user of the exported model may
 ROWS_AT_ONCE = 64  # Images are made for several batches in one go.
 
 
 @dataclass(frozen=True)
 class Batch:
     images: np.ndarray
+    details: np.ndarray
     allowed: np.ndarray
     weight: np.ndarray  # of each row in the loss
     negative: np.ndarray
@@ -43,16 +46,19 @@ def batches(training_set: Sequence[Examples], training: Training, rng: np.random
     while True:
         drawn = list(islice(draws, max(ROWS_AT_ONCE // training.batch, 1)))
         chosen = np.concatenate(drawn)
-        images = np.empty((len(chosen), *SHAPE), np.float32)
+        images, details = np.empty((len(chosen), *SHAPE), np.float32), np.empty((len(chosen), DETAILS), np.float32)
         for index in np.unique(source[chosen]):
             here = source[chosen] == index
             blind = rng.random(here.sum()) < training.blind_share
             images[here] = training_set[index].inputs.images(rows[chosen[here]], blind)
-        ends = np.cumsum([len(draw) for draw in drawn])
-        for draw, own in zip(drawn, np.split(augment(images, rng) if training.augment else images, ends), strict=False):
+            details[here] = training_set[index].inputs.details(rows[chosen[here]])
+        details[rng.random(len(chosen)) < BARE_SHARE] = 0
+        images = augment(images, rng) if training.augment else images
+        for draw, end in zip(drawn, np.cumsum([len(draw) for draw in drawn]), strict=True):
+            own = slice(end - len(draw), end)
             kind = negative[draw]
             share = 1 / np.bincount(kind).astype(np.float32)[kind.astype(int)]  # Each kind of loss has its own mean.
-            yield Batch(own, allowed[draw], share, kind)
+            yield Batch(images[own], details[own], allowed[draw], share, kind)
 
 
 def _shuffled(total: int, batch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -77,4 +83,8 @@ def augment(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     stretch = rng.choice([-1, 1], (count, 1)) * np.exp(rng.uniform(-STRETCH, STRETCH, (count, 1)))
     rows = np.rint(middle + stretch * (np.arange(ROWS) - middle) + rng.uniform(-SHIFT, SHIFT, (count, 1))).astype(int)
     moved = zip(images, rows % ROWS, rng.choice([-1, 1], count), strict=True)
-    return np.array([image[:, own, ::along] for image, own, along in moved])
+    images = np.array([image[:, own, ::along] for image, own, along in moved])
+    # Folding puts the loudest phase in the middle, and the ripple of a receiver's filter can make that any.
+    phases = (np.arange(COLUMNS) + rng.integers(COLUMNS, size=(count, 1, 1))) % COLUMNS
+    images[:, FOLD] = np.take_along_axis(images[:, FOLD], phases, axis=2)
+    return images

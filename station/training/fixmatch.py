@@ -22,12 +22,14 @@ def with_consistency(
 ) -> Iterator[Batch]:
     """Extend each batch by `ratio` times as many unlabelled snapshots, under the member's present answers."""
     for batch in labelled:
-        images = inputs.images(rng.choice(unlabelled, ratio * len(batch.images)))
+        rows = rng.choice(unlabelled, ratio * len(batch.images))
+        images, details = inputs.images(rows), inputs.details(rows)
         with torch.no_grad():
-            answers = member(to_device(augment(images, rng))).softmax(dim=1).cpu().numpy()
+            answers = member(to_device(augment(images, rng)), to_device(details)).softmax(dim=1).cpu().numpy()
         sure = answers.max(axis=1) >= gamma
         yield Batch(
             np.concatenate([batch.images, _damaged(augment(images, rng), rng)[sure]]),
+            np.concatenate([batch.details, details[sure]]),
             np.concatenate([batch.allowed, np.eye(answers.shape[1], dtype=bool)[answers[sure].argmax(axis=1)]]),
             np.concatenate([batch.weight, np.full(sure.sum(), 1 / len(images), np.float32)]),
             np.concatenate([batch.negative, np.zeros(sure.sum(), bool)]),

@@ -19,7 +19,7 @@ def imprint(member: Network, batch: Batch, outputs: np.ndarray) -> None:
     """
     head, rows = member.fc, to_device(outputs[: len(member.card.classes)])
     with torch.no_grad():
-        features = member.features(to_device(batch.images))
+        features = member.features(to_device(batch.images), to_device(batch.details))
     centre = features.mean(dim=0)
     scale = (features - centre).square().mean().sqrt() + 1e-6
     weight = (head.weight * scale).detach().requires_grad_()

@@ -43,8 +43,10 @@ def fit(
     muon = Muon([free.pop(name) for name in turned])
     optimizer = _optimizer(list(free.values()), rate, training)
 
-    def descend(images: Tensor, allowed: Tensor, negative: Tensor, weight: Tensor, kept: Tensor) -> None:
-        (loss(network.head(network.features(images) * kept), allowed, negative) @ weight).backward()
+    def descend(
+        images: Tensor, details: Tensor, allowed: Tensor, negative: Tensor, weight: Tensor, kept: Tensor
+    ) -> None:
+        (loss(network.head(network.features(images, details) * kept), allowed, negative) @ weight).backward()
         muon.step(rate * MUON_GAIN)
         optimizer.step()
         optimizer.zero_grad()
@@ -53,7 +55,7 @@ def fit(
         for step, batch in enumerate(islice(batches, steps)):
             rate.fill_(learning_rate(training, step, steps))
             kept = dropout_mask((len(batch.images), network.card.features), training.dropout, rng)
-            take_step(*map(to_device, (batch.images, batch.allowed, batch.negative, batch.weight, kept)))
+            take_step(*map(to_device, (batch.images, batch.details, batch.allowed, batch.negative, batch.weight, kept)))
             stepped()
     network.eval()
 

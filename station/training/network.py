@@ -8,27 +8,32 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from common.model.file import ModelCard
-from common.model.layout import BATCH_NORM_EPSILON, POOL_SIZE, POOL_STRIDE, Layer, ResidualBlock, resnet18
+from common.model.layout import BATCH_NORM_EPSILON, DETAIL_STAGE, POOL_SIZE, POOL_STRIDE, Layer, ResidualBlock, resnet18
 
 SMALL_MAP = 8  # cells
 VECTOR_LANES = 16
 FIRST_OPENING = 0.3
+DETAIL_WEIGHT = 1.0
 
 
 class Network(nn.Module):
-    """At width 1.0, its state dict is that of torchvision's ResNet18."""
+    """At width 1.0, its state dict is that of torchvision's ResNet18, and `details.weight`."""
 
     def __init__(self, card: ModelCard) -> None:
         super().__init__()
         self.card, resnet = card, resnet18(card.width)
         self.conv1, self.bn1 = _modules(resnet.stem)
         self.layer1, self.layer2, self.layer3, self.layer4 = (nn.Sequential(*map(Residual, s)) for s in resnet.stages)
+        self.details = nn.Linear(card.details, card.detail_channels, bias=False) if card.details else None
         self.fc = nn.Linear(card.features, len(card.classes))
 
-    def features(self, images: Tensor) -> Tensor:
+    def features(self, images: Tensor, details: Tensor) -> Tensor:
         with torch.autocast(images.device.type, torch.bfloat16, enabled=has_bfloat16(), cache_enabled=False):
             maps = functional.max_pool2d(self.bn1(self.conv1(images)).relu_(), POOL_SIZE, POOL_STRIDE, POOL_SIZE // 2)
-            maps = self.layer4(self.layer3(self.layer2(self.layer1(maps))))
+            for number, stage in enumerate((self.layer1, self.layer2, self.layer3, self.layer4)):
+                if self.details and number == DETAIL_STAGE:
+                    maps = maps + self.details(details)[..., None, None]
+                maps = stage(maps)
         return maps.float().mean(dim=(2, 3))
 
     def head(self, features: Tensor) -> Tensor:
@@ -37,8 +42,8 @@ class Network(nn.Module):
     def with_unknown(self, logits: Tensor) -> Tensor:
         return functional.pad(logits, (0, int(self.card.open_set)))
 
-    def forward(self, images: Tensor) -> Tensor:
-        return self.head(self.features(images))
+    def forward(self, images: Tensor, details: Tensor) -> Tensor:
+        return self.head(self.features(images, details))
 
 
 class Residual(nn.Module):
@@ -108,7 +113,13 @@ def new_network(card: ModelCard, rng: np.random.Generator) -> Network:
     network = blank_network(card)
     for name, tensor in floats(network).items():
         if tensor.ndim > 1:
-            deviation = (2 / tensor[0].numel()) ** 0.5 if tensor.ndim == 4 else 0.01
+            deviation = (
+                DETAIL_WEIGHT
+                if name == "details.weight"
+                else (2 / tensor[0].numel()) ** 0.5
+                if name != "fc.weight"
+                else 0.01
+            )
             tensor.copy_(torch.from_numpy(rng.standard_normal(tensor.shape, np.float32) * deviation))
         else:
             tensor.fill_(FIRST_OPENING if name.endswith("bn2.weight") else name.endswith(("weight", "running_var")))

@@ -18,7 +18,7 @@ def run(tiny_run, monkeypatch):
     """A run whose model calls a tone above the centre `multitone`, one below it `unknown`, and all else `none`."""
 
     def decisions(_, inputs):
-        spectra = inputs.spectrograms[:, WHOLE].astype(float).mean(axis=-1)
+        spectra = inputs.records["views"][:, WHOLE].astype(float).mean(axis=-1)
         names = np.where(spectra.argmax(axis=1) > 32, "multitone", "unknown")
         jammed = spectra.max(axis=1) - np.median(spectra, axis=1) > 10
         return [Decision(str(name) if hit else "none", 1, float(hit)) for name, hit in zip(names, jammed, strict=True)]

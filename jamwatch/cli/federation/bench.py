@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jamwatch.cli.options import Overrides, overrides
+from jamwatch.cli.options import Overrides, RunPath, overrides
 
 if TYPE_CHECKING:
     from scenarios.benchmarks.bench import Bench
@@ -82,6 +82,14 @@ def unknown(out: Out = OUT, seeds: Seeds = SEEDS, settings: Overrides = None) ->
     from scenarios.benchmarks.learning.unknown import noticing
 
     print(noticing(_bench(out, settings), seeds))
+
+
+@app.command()
+def coverage(run: RunPath, out: Out = OUT, seed: Seed = 1, only: Only = None) -> None:
+    """Which jammers a run's model finds and names, by kind, parameter, JNR and receiver."""
+    from scenarios.benchmarks.coverage import coverage
+
+    print(coverage(_bench(out, None), run, seed, only or ()))
 
 
 @app.command()

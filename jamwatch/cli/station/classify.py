@@ -12,6 +12,10 @@ from jamwatch import api
 from jamwatch.cli import options
 from station.events import GAP_S
 
+UNCOMPARED = (
+    "note: without --station, centred noise or a tone at 0 Hz that never pauses cannot be told from the receiver"
+)
+
 
 @options.with_receiver_flags
 def classify(
@@ -57,4 +61,6 @@ def classify(
         for name, counts in found.answers.items():
             shares = (f"{count:,} {label} ({count / counts.total():.1%})" for label, count in counts.most_common())
             print(export.printable(f"{name}: {', '.join(shares)}"))
+        if found.uncompared:
+            print(UNCOMPARED)
         print("\n".join(map(export.describe, found.events)) or "no events")

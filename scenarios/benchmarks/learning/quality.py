@@ -60,7 +60,7 @@ def _detect(dataset: Dataset) -> Score:
 def _excess_db(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
     """The loudest band over the quietest, after the floor. Total energy would say nothing behind an AGC."""
     inputs = dataset.inputs
-    over_floor = spectra(inputs.spectrograms[rows, WHOLE]) - inputs.floors[inputs.receiver[rows], WHOLE]
+    over_floor = spectra(inputs.views(rows)[:, WHOLE]) - inputs.floors[inputs.receiver[rows], WHOLE]
     return np.ptp(ndimage.uniform_filter1d(over_floor, BAND_ROWS), axis=1)
 
 

@@ -11,6 +11,7 @@ from scenarios.benchmarks.bench import Bench, Settings, slug, spread
 from scenarios.benchmarks.learning.quality import DEFAULT, arms, compare
 from scenarios.benchmarks.trial import Rows, Trial, final_score
 from station.data.folder import read_station
+from station.events.detection import answers
 from station.inference.classifier import Classifier
 
 RARE = {"unlabelled_jammed_share": 1 / 800}
@@ -53,8 +54,8 @@ def _rare_recalls(trial: Trial, name: str, settings: Settings) -> list[float]:
     found = []
     for station in highways:
         test = [entry for entry in read_station(station["data"]).entries if entry.test]
-        answers = Classifier(trial.path / slug(name), station["name"]).answers([test[0].recording])
-        scores, clean = np.array([a.interference for a in answers]), np.array([e.label == NONE for e in test])
+        said = answers(Classifier(trial.path / slug(name), station["name"]), [test[0].recording])
+        scores, clean = np.array([a.interference for a in said]), np.array([e.label == NONE for e in test])
         limits = np.quantile(scores[clean], 1 - np.array(FALSE_ALARM_RATES), method="higher")
         found.append(scores[~clean, None] > limits)
     return np.concatenate(found).mean(axis=0).tolist()

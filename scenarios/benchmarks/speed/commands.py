@@ -154,8 +154,9 @@ def _review(run: Path, data: Path) -> tuple[float, int]:
     began, command = time.perf_counter(), [JAMWATCH, "review", run, data, "--port", 0]
     with child(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as review:
         assert review.stdout
-        with closing(HTTPConnection(urlsplit(review.stdout.readline().decode()).netloc)) as page:
-            page.request("GET", "/api/overview")
+        address = urlsplit(review.stdout.readline().decode().strip())
+        with closing(HTTPConnection(address.netloc)) as page:
+            page.request("GET", f"{address.path}api/questions")
             if page.getresponse().status != 200:
                 raise RunError("`review` gave no questions")
         return time.perf_counter() - began, memory(psutil.Process(review.pid))

@@ -23,7 +23,7 @@ def test_spectrograms_are_made_once_and_survive_a_change_of_labels(folder, monke
     with (folder / "labels.csv").open("a") as labels:
         labels.write("unlabelled.sigmf-meta,interference,0,0.001,train\n")
     after = site_of(folder)
-    np.testing.assert_array_equal(after.inputs.spectrograms[:], before.inputs.spectrograms[:])
+    np.testing.assert_array_equal(after.inputs.records[:]["views"], before.inputs.records[:]["views"])
     assert len(after.labelled) == len(before.labelled) + 1
 
 
@@ -31,7 +31,7 @@ def test_the_cache_notices_a_changed_file_of_the_same_size(folder):
     before = site_of(folder)
     data = folder / "test.sigmf-data"
     data.write_bytes(np.roll(np.fromfile(data, np.uint8), 4000).tobytes())
-    changed = (site_of(folder).inputs.spectrograms[:] != before.inputs.spectrograms[:]).any(axis=(1, 2, 3))
+    changed = (site_of(folder).inputs.records[:]["views"] != before.inputs.records[:]["views"]).any(axis=(1, 2, 3))
     np.testing.assert_array_equal(changed, before.held_out)
 
 
@@ -42,7 +42,7 @@ def test_the_cache_notices_another_format(tmp_path):
     inputs = []
     for mirrored in ("false", "true"):
         (folder / "station.toml").write_text(f'format = "ci8"\nsample_rate_hz = 4e6\nmirrored = {mirrored}')
-        inputs.append(site_of(folder).inputs.spectrograms[:])
+        inputs.append(site_of(folder).inputs.records[:]["views"])
     assert not np.array_equal(*inputs)
 
 

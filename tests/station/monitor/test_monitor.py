@@ -47,10 +47,10 @@ def test_events_are_kept_with_evidence_and_announced_once(watch, kept, folder, r
 def test_stopping_in_any_transaction_loses_and_repeats_nothing(run, watch, kept, folder, record, monkeypatch):
     for first in range(0, len(DAY), 20):
         record(f"part-{first}", DAY[first : first + 20], first)
+    monkeypatch.setattr(folder_source, "CHUNK", 7)  # The floor begins from the first chunk.
     watch()
     expected = kept()
     shutil.rmtree(folder / ".jamwatch")
-    monkeypatch.setattr(folder_source, "CHUNK", 7)
     really_record, calls = Database.record, iter(range(1000))
 
     def fail_midway(bookmarks):

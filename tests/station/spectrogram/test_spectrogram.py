@@ -78,14 +78,14 @@ def filtered(seed):
 
 def test_the_floor_takes_the_passband_out():
     inputs = spectrograms([filtered(seed) for seed in range(9)])
-    image = above_floor(inputs[:1], learn_floor(inputs[1:], known_clean=True)[None])
+    image = above_floor(inputs[:1], learn_floor(inputs[:0], inputs[1:]).level_db[None])
     assert np.ptp(inputs[0, WHOLE].mean(axis=1)) > 15
     assert np.ptp(image[0, WHOLE].mean(axis=1)) < 0.6  # Three standard errors to either side.
 
 
 def test_a_jammer_that_never_leaves_does_not_become_the_floor():
     inputs = spectrograms([filtered(seed) + 3 * phasor(0.125 * N) for seed in range(9)])
-    image = above_floor(inputs[:1], learn_floor(inputs, known_clean=False)[None])
+    image = above_floor(inputs[:1], learn_floor(inputs, inputs[:0]).level_db[None])
     assert image[0, WHOLE, 40].mean() > 1.5
 
 

@@ -16,17 +16,21 @@ HALF_BAND_DB = np.where(np.abs(np.arange(ROWS) - 31.5) < 16, 0, -40).astype(np.f
 @pytest.mark.parametrize("kind", ["iq", "spectrogram"])
 def test_a_jammer_is_added_at_its_jnr(label, kind, monkeypatch):
     monkeypatch.setattr(injection, "JNR_DB", (10, 10, 10.001))
+    for share in ("LOUD_SHARE", "SECOND_SHARE", "CONVERTED_SHARE"):
+        monkeypatch.setattr(injection, share, 0)
+    monkeypatch.setattr(injection, "USUAL_SAMPLES", 1000)
     rng = np.random.default_rng(0)
     background = 5 * white_noise(20_000, rng) if kind == "iq" else np.full((128, 100), 25, np.float32)
-    jammed = inject(background, 20e6, np.zeros(ROWS, np.float32), label, False, rng)
+    jammed = inject(background, np.zeros(ROWS, np.float32), label, False, rng)
     assert (jammed.shape, jammed.dtype) == (background.shape, background.dtype)
     assert (power(jammed) if kind == "iq" else jammed.mean()) == pytest.approx(25 * 11, rel=0.1)
 
 
-def test_what_is_added_passes_the_stations_filter():
+def test_what_is_added_passes_the_stations_filter(monkeypatch):
+    monkeypatch.setattr(injection, "CONVERTED_SHARE", 0)
     rng = np.random.default_rng(0)
     background = white_noise(20_000, rng)
-    added = sum(inject(background, 20e6, HALF_BAND_DB, "chirp", False, rng) - background for _ in range(10))
+    added = sum(inject(background, HALF_BAND_DB, "chirp", False, rng) - background for _ in range(10))
     spectrum = np.abs(np.fft.fft(added)) ** 2
     assert spectrum[np.abs(np.fft.fftfreq(20_000)) > 0.26].sum() < 0.01 * spectrum.sum()
 

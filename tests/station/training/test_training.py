@@ -7,11 +7,12 @@ import torchvision
 
 from common.classes import CLASSES
 from common.model.file import Model, ModelCard
-from common.model.front_end import SHAPE
+from common.model.front_end import DETAILS, SHAPE
 from common.settings.method import METHODS, Training
 from station.data.examples import Examples, allowed_classes
 from station.floor import Floor, Inputs
 from station.inference.ensemble import Ensemble
+from station.spectrogram import record
 from station.training import network as networks
 from station.training.batches import batches
 from station.training.loop import fit, learning_rate, loss, step_count
@@ -22,8 +23,12 @@ from station.training.widening import widened
 PAPER = Training(**METHODS["paper"]["training"])
 
 
-def card(width):
-    return ModelCard(classes=CLASSES, width=width, input="iq", open_set=False)
+def card(width, details=DETAILS):
+    return ModelCard(classes=CLASSES, width=width, input="iq", open_set=False, details=details)
+
+
+def tensors(examples):
+    return to_device(examples.inputs.images(examples.rows)), to_device(examples.inputs.details(examples.rows))
 
 
 def ensemble(member):
@@ -38,19 +43,20 @@ def rng():
 @pytest.fixture
 def examples(rng):
     """Ninety flat inputs labelled `none`, and ten with a band labelled `noise`."""
-    spectrograms = rng.normal(0, 1, (100, *SHAPE)).astype(np.float32)
-    spectrograms[90:, :, 28:36] += 10
-    inputs = Inputs.of(spectrograms, np.zeros(100, int), [Floor(np.zeros(SHAPE[:2]))])
+    records = np.zeros(100, record())
+    records["views"], records["details"] = rng.normal(0, 1, (100, *SHAPE)), rng.random((100, DETAILS))
+    records["views"][90:, :, 28:36] += 10
+    inputs = Inputs.of(records, np.zeros(100, int), [Floor(np.zeros(SHAPE[:2]))])
     return Examples(inputs, np.arange(100), allowed_classes(["none"] * 90 + ["noise"] * 10, CLASSES))
 
 
 def test_a_full_width_member_is_torchvisions_resnet18(rng, monkeypatch):
     monkeypatch.setattr(networks, "has_bfloat16", lambda: False)
     theirs = torchvision.models.resnet18(num_classes=7).eval()
-    ours = new_network(card(1.0), rng).cpu()
+    ours = new_network(card(1.0, details=0), rng).cpu()
     ours.load_state_dict(theirs.state_dict())
     images = torch.randn(4, *SHAPE)
-    torch.testing.assert_close(ours(images), theirs(images), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(ours(images, None), theirs(images), atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("width", [1 / 16, 0.3, 1])
@@ -98,8 +104,8 @@ def test_a_widened_member_answers_the_same_with_weights_that_differ(width, examp
     monkeypatch.setattr(networks, "has_bfloat16", lambda: False)
     narrow, training = new_network(card(0.125), rng), Training(frozen=())
     fit(narrow, batches([examples], training, rng), 3, training, rng)
-    wide, images = widened(narrow, card(width), rng), to_device(examples.inputs.images(examples.rows[-12:]))
-    torch.testing.assert_close(wide(images), narrow(images), atol=2e-3, rtol=2e-3)
+    wide, given = widened(narrow, card(width), rng), tensors(examples)
+    torch.testing.assert_close(wide(*given), narrow(*given), atol=2e-3, rtol=2e-3)
     assert len(wide.fc.weight[0].unique()) == wide.card.features
 
 
@@ -120,7 +126,7 @@ def test_onnx_runtime_agrees_with_torch_in_floats_and_in_8_bits(width, tolerance
     member, training = new_network(card(width), rng), Training(frozen=(), batch=8)
     fit(member, batches([examples], training, rng), 25, training, rng)
     ours = ensemble(member).features(examples.inputs, examples.rows)[0]
-    theirs = member.features(to_device(examples.inputs.images(examples.rows))).detach().cpu().numpy()
+    theirs = member.features(*tensors(examples)).detach().cpu().numpy()
     assert np.linalg.norm(ours - theirs) < tolerance * np.linalg.norm(theirs)
 
 

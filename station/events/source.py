@@ -1,0 +1,42 @@
+"""A recording with a name and a clock."""
+
+import os
+from dataclasses import dataclass
+
+from station.events.event import Clock
+from station.recordings import Recording, Snapshot
+from station.recordings.clock import utc_in_name
+from station.recordings.iq import IqRecording
+
+
+@dataclass(frozen=True)
+class Source:
+    """A recording under the name that events give it, and with the time of its start if it has no clock itself."""
+
+    recording: Recording
+    name: str
+    began_utc_s: float | None = None
+    clock: Clock | None = None
+    first_s: float = 0  # where it lies in a longer stream
+
+    @classmethod
+    def of(cls, recording: Recording, name: object) -> "Source":
+        began_utc_s = utc_in_name(recording.path) if is_unbroken(recording) else None
+        return cls(recording, unicode_name(name), began_utc_s, None if began_utc_s is None else "name")
+
+    def time_of(self, snapshot: Snapshot) -> tuple[float | None, Clock | None]:
+        if snapshot.utc_s is not None:
+            return snapshot.utc_s, "recording"
+        return None if self.began_utc_s is None else self.began_utc_s + snapshot.start_s, self.clock
+
+
+Item = tuple[Source, Snapshot]
+
+
+def unicode_name(path: object) -> str:
+    """A file's name may be any bytes."""
+    return os.fsencode(str(path)).decode(errors="backslashreplace")
+
+
+def is_unbroken(recording: Recording) -> bool:
+    return not isinstance(recording, IqRecording) or len(recording.captures) == 1
