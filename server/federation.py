@@ -74,6 +74,9 @@ class Federation:
 
         if self.run.metrics.exists():
             metrics = Metrics.load(self.run.metrics).model_copy(update={"finished": False})
+            for name, holdings in held.items():
+                declared = {"new_classes": holdings.new_classes}
+                metrics.stations[name].holdings = metrics.stations[name].holdings.model_copy(update=declared)
         else:
             nothing = Holdings(input=_one_kind_of_input(held), labels={}, unlabelled=0, test={})
             logs = {s.name: StationLog(kind=s.kind, simulated=bool(s.simulated), holdings=nothing) for s in stations}
@@ -94,7 +97,7 @@ class Federation:
             model = load_model(RunFolder(scenario.start_from).model)
             if model.card.input != card.input:
                 raise InputError(f"start_from: that model reads {model.card.input}, but the stations hold {card.input}")
-            earlier = model.card.model_copy(update={"round": 0, "open_set": open_set})
+            earlier = model.card.model_copy(update={"round": 0, "joined": 0, "open_set": open_set})
             return Model(earlier, model.members[: scenario.members]).with_classes(card.classes)
 
         for station in stations:
@@ -138,13 +141,18 @@ class Federation:
 
     def _learn(self, stations: list[StationSpec], path: Path, metrics: Metrics) -> None:
         """Take the model of one group of stations through the rounds, saving it at `path` after each."""
-        scenario, version = self.scenario, ModelVersion(load_model(path if path.exists() else self.run.model))
+        scenario, model = self.scenario, load_model(path if path.exists() else self.run.model)
+        if model.card.round < scenario.rounds:  # A class that was declared while the run stood still joins at once.
+            model = model.with_classes(_classes(metrics.stations[station.name] for station in stations))
+        version = ModelVersion(model)
+        del model
         feedback = Feedback(server_residuals(path), scenario.width, scenario.link.bits)
         learners = [station for station in stations if station.kind != "indoor" or scenario.averaging.indoor]
         while learners and (card := version.model.card).round < scenario.rounds:
             changes = fedavg_round(version.model, self._scored("learn", learners, version, metrics), metrics, scenario)
             classes = dict.fromkeys(card.classes + _classes(metrics.stations[station.name] for station in stations))
-            after = card.model_copy(update={"round": card.round + 1, "classes": tuple(classes)})
+            joined = card.round + 1 if len(classes) > len(card.classes) else card.joined
+            after = card.model_copy(update={"round": card.round + 1, "classes": tuple(classes), "joined": joined})
             version = version.after(feedback.compress(changes, after.round, card.round), after)
             del changes
             self._save(metrics)  # First, so that a run killed between the two repeats the round and loses no log.

@@ -26,6 +26,7 @@ class ModelCard(BaseModel, frozen=True):
     input: Literal["iq", "spectrogram"]
     front_end: dict[str, Any] = FRONT_END
     round: int = 0
+    joined: int = 0  # the round after which its latest class was added
     open_set: bool = True  # It was trained to score every class low for a jammer that is of none of them.
     details: int = 0  # how many numbers it takes beside the spectrograms
 
@@ -79,7 +80,7 @@ class Model:
             return self
         rows, biases = np.zeros(len(new) * self.card.features, np.float32), np.full(len(new), ABSENT_BIAS, np.float32)
         members = [np.concatenate([flat[: -len(known)], rows, flat[-len(known) :], biases]) for flat in self.members]
-        return Model(self.card.model_copy(update={"classes": known + new}), members)
+        return Model(self.card.model_copy(update={"classes": known + new, "joined": self.card.round}), members)
 
 
 def save_model(model: Model, path: Path) -> None:

@@ -36,6 +36,7 @@ class Simulated(Strict):
     test: Count = 1000
     jammed_share: Share = 0.06
     unlabelled_jammed_share: Share | None = None  # where it differs from the test snapshots'
+    emitter: bool = False  # Each highway station has a harmless emitter of its own, which comes and goes.
     new_type: NewType | None = None  # a jammer of no known class that passes a highway station, too
     new_labels: Count = 0
 

@@ -48,7 +48,7 @@ def coverage(bench: Bench, run: Path, seed: int, only: Sequence[str] = ()) -> st
     check_only(only, KINDS, "kind")
     bench.out.mkdir(parents=True, exist_ok=True)
     outcomes = [each for receiver in FRONT_ENDS for each in outcomes_of(run, receiver, only or list(KINDS), seed)]
-    _plot(outcomes).savefig(bench.out / "coverage.png", dpi=90)
+    _plot(outcomes).savefig(bench.out / "coverage.png", dpi=80)
     plain = [each for each in outcomes if each.jnr_db >= PLAIN_DB]
     groups = {kind: [each for each in plain if each.kind == kind] for kind in only or KINDS}
     groups[f"**All, from {PLAIN_DB} dB**"] = plain
@@ -120,8 +120,8 @@ def _plot(outcomes: Sequence[Outcome]) -> Figure:
         f"parameter, from {PLAIN_DB} dB": (lambda each: KINDS[each.kind].values.index(each.value), range(4)),
         f"receiver, from {PLAIN_DB} dB": (lambda each: each.receiver, FRONT_ENDS),
     }
-    figure = Figure(figsize=(13, 2 * (0.27 * len(kinds) + 1.3)), layout="constrained")
-    grid = figure.subplots(2, len(by), sharex="col", sharey=True, width_ratios=[5, 6, 8])
+    figure = Figure(figsize=(15, 2 * (0.27 * len(kinds) + 1.3)), layout="constrained")
+    grid = figure.subplots(2, len(by), sharex="col", sharey=True, width_ratios=[4, 7, 11])
     for (figure_name, (title, (key, columns))), axes in zip(
         product(("found", "named"), by.items()), grid.flat, strict=True
     ):
@@ -140,6 +140,7 @@ def _plot(outcomes: Sequence[Outcome]) -> Figure:
         axes.set_xticks(range(len(ticks)), ticks, fontsize=8)
         axes.set_title(f"{figure_name.capitalize()} by {title}", fontsize=10)
     names = [f"{kind} ({KINDS[kind].parameter})" for kind in kinds]
-    grid[0, 0].set_yticks(range(len(kinds)), names, fontsize=8)
+    for axes in grid[:, 0]:
+        axes.set_yticks(range(len(kinds)), names, fontsize=8)
     figure.colorbar(image, ax=grid, label="% of recordings", fraction=0.02)
     return figure

@@ -7,6 +7,7 @@ from scipy import signal
 
 from common.seeds import log_uniform
 from common.signals import at_power, from_db, white_noise
+from scenarios.simulator.emitters import Emitter
 from scenarios.simulator.jammers import Noise
 
 
@@ -20,6 +21,7 @@ class Roadside:
     step_share: float = 0
     block_offset: float = 0  # where the site's one busy neighbour transmits, as a share of the sampled band
     block_width: float = 0.2
+    emitter: Emitter | None = None
 
     def clutter(self, count: int, rate_hz: float, rng: np.random.Generator) -> np.ndarray:
         """Harmless emissions, at powers relative to the thermal noise over the sampled band."""
@@ -40,6 +42,8 @@ class Roadside:
         if rng.random() < self.spark_share:
             for _ in range(rng.integers(1, 6)):
                 add(white_noise(int(rng.integers(8, 60)), rng), rng.uniform(8, 22))
+        if self.emitter and rng.random() < self.emitter.share:
+            add(self.emitter.source.emit(count, rate_hz, rng), rng.normal(self.emitter.level_db, 1))
         return clutter
 
     def gain(self, count: int, rng: np.random.Generator) -> np.ndarray:

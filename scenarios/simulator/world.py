@@ -13,6 +13,7 @@ from common.settings.scenario import Simulated
 from common.signals import at_power, from_db, power
 from scenarios.simulator.catalogue import draw_jammer
 from scenarios.simulator.channel import drive_by, in_band, multipath
+from scenarios.simulator.emitters import draw_emitter
 from scenarios.simulator.jammers import Jammer
 from scenarios.simulator.receiver import Receiver, draw_receiver
 from scenarios.simulator.roadside import Roadside, draw_roadside
@@ -81,7 +82,10 @@ def highway(size: Simulated, rng: np.random.Generator) -> Iterator[Session]:
         return replace(site, name=split, split=split, moments=[moments[i] for i in rng.permutation(len(moments))])
 
     # Each split has its own generator, so that more labels do not change the test.
-    for_labels, for_pool, for_test = rng.spawn(3)
+    for_labels, for_pool, for_test, for_emitter = rng.spawn(4)
+    if size.emitter:
+        emitter = draw_emitter(min(receiver.passband, 0.9) * receiver.rate_hz, for_emitter)
+        site = replace(site, roadside=replace(site.roadside, emitter=emitter))
     pool_share = size.jammed_share if size.unlabelled_jammed_share is None else size.unlabelled_jammed_share
     labels = size.clean_labels + size.jammed_labels + size.new_labels
     yield session("train", labels, size.jammed_labels, size.new_labels, for_labels)

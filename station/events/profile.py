@@ -61,8 +61,8 @@ class Profile:
         each = readings(records)
         means = each[:, DC].copy().view(np.complex64)[:, 0]
         least = cls.of(each[np.argsort(np.abs(means), kind="stable")[: max(len(means) // 4, 3)]]).dc
-        tone_db = 10 * np.log10(1 + np.abs(means - least) ** 2 / 10 ** (each[:, LEVEL].astype(float) / 10))
-        levels_db = each[:, LEVEL] + tone_db
+        tone_db = 10 * np.log10(1 + np.abs(means - least) ** 2 / 10 ** (records["level_db"].astype(float) / 10))
+        levels_db = records["level_db"] + tone_db
         usual_db = min(np.quantile(levels_db, 0.3), np.median(levels_db[-3:]))
         loudness_db = tone_db + np.maximum(np.abs(levels_db - usual_db) - GAIN_DB / 2, 0)
         profile = cls.of(each[quiet_rows(records["views"], loudness_db)])

@@ -11,7 +11,7 @@ from station.data.examples import Examples, allowed_classes, of_new_class
 from station.learning.vote import Verdict
 from station.synthesis.examples import injected, outliers, transplanted
 
-LABEL_WEIGHT = 3
+LABEL_WEIGHT, DISPUTED_WEIGHT, DISPUTED_BACKGROUNDS = 3, 9, 3
 
 
 def training_set_of(
@@ -21,11 +21,15 @@ def training_set_of(
     rng: np.random.Generator,
     voted: np.ndarray | None = None,
     verdict: Verdict | None = None,
+    disputed: np.ndarray | None = None,
 ) -> list[Examples]:
-    """The true labels come first, if there are any."""
+    """The true labels come first, if there are any. `disputed` are the clean ones at which the members alarm."""
     inputs, backgrounds = dataset.inputs, dataset.clean
     real = [Examples(inputs, dataset.labelled, allowed_classes(dataset.known_labels(classes), classes), LABEL_WEIGHT)]
     rest = []
+    if disputed is not None:
+        rest.append(Examples(inputs, disputed, allowed_classes([NONE] * len(disputed), classes), DISPUTED_WEIGHT))
+        backgrounds = np.concatenate([backgrounds, np.tile(disputed, DISPUTED_BACKGROUNDS)])
     if voted is not None and verdict:
         accepted, narrowed = verdict.labels != "", verdict.ruled_out.any(axis=1)
         real.append(Examples(inputs, voted[accepted], allowed_classes(verdict.labels[accepted], classes)))

@@ -1,12 +1,12 @@
 """From the members' answers to pseudo-labels. Pure functions on arrays; class 0 is `none`."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
 
-from common.classes import INTERFERENCE, UNKNOWN, is_new
+from common.classes import INTERFERENCE, NONE, UNKNOWN, is_new
 from common.settings.method import Vote
 
 NEGATIVE_TEMPERATURE = 2
@@ -15,6 +15,8 @@ CAPPED_ROUNDS = 10
 NEW_GAMMA = 0.6
 NEW_RULED_OUT = 0.02
 QUIET_ROUNDS = 2  # A new class's output says nothing until it has gone round.
+FEWEST_DISPUTED = 3  # One or two may be slips of whoever labelled them.
+FEWEST_CLEAN = 50  # pseudo-labels `none` are kept, however few true ones there are
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,13 @@ class Verdict:
     disagreement: float  # share of snapshots on which the members name different classes
 
 
-def vote(logits: np.ndarray, rule: Vote, classes: Sequence[str], vouched: Collection[str], round_: int) -> Verdict:
-    """Judge `logits` (members, passes, n, classes). `vouched` are the true labels that this station has."""
+def vote(
+    logits: np.ndarray, rule: Vote, classes: Sequence[str], vouched: Collection[str], round_: int, joined: int = 0
+) -> Verdict:
+    """Judge `logits` (members, passes, n, classes). `vouched` are the true labels that this station has.
+
+    The latest new class `joined` the model after that round.
+    """
     answers = softmax(logits, axis=-1)
     mean, spread = answers.mean(axis=(0, 1)), answers.std(axis=(0, 1))
     label, choices = mean.argmax(axis=1), answers.mean(axis=1).argmax(axis=-1)
@@ -39,7 +46,7 @@ def vote(logits: np.ndarray, rule: Vote, classes: Sequence[str], vouched: Collec
     else:
         accepted = unanimous & (confidence >= rule.gamma)
     if rule.guarded:
-        accepted = _guarded(accepted, mean, classes, vouched, round_)
+        accepted = _guarded(accepted, mean, classes, vouched, round_ - joined)
     labels = np.where(accepted, np.array(classes)[label], "")
     labels[labels == UNKNOWN] = ""
     if INTERFERENCE in vouched:  # Where no label gives the type, the members need not agree on one either.
@@ -76,3 +83,14 @@ def _capped(accepted: np.ndarray, label: np.ndarray, uncertainty: np.ndarray) ->
         rows = np.flatnonzero(accepted & (label == index))
         kept[rows[np.argsort(uncertainty[rows], kind="stable")[:cap]]] = True
     return kept
+
+
+def overruled(verdict: Verdict, mistaken: Collection[str], clean_labels: int, rng: np.random.Generator) -> Verdict:
+    """True labels rule. `mistaken` are the classes that the members give to snapshots labelled `none`.
+
+    Those are not pseudo-labelled, or a site's harmless emitter would teach itself to be a jammer. Nor are more
+    snapshots pseudo-labelled `none` than are truly so, since the easy ones would drown the few that show the emitter.
+    """
+    labels = np.where(np.isin(verdict.labels, [*mistaken, INTERFERENCE] if len(mistaken) else []), "", verdict.labels)
+    labels[rng.permutation(np.flatnonzero(labels == NONE))[max(clean_labels, FEWEST_CLEAN) :]] = ""
+    return replace(verdict, labels=labels)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft
 
 from common.seeds import log_uniform
-from common.signals import at_power, band_noise, from_db
+from common.signals import at_power, band_noise, from_db, phasor
 
 
 def bursts(count: int, rng: np.random.Generator) -> np.ndarray:
@@ -34,3 +34,13 @@ def converted(iq: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     parts, top = at_power(iq, 2).astype(np.complex64).view(np.float32), int(rng.choice([1, 1, 2, 2, 4, 8, 128, 128]))
     full_scale = log_uniform(rng, 0.1, 1.5) if top == 128 else rng.uniform(1.5, 3.5)
     return (np.clip(np.floor(parts * (top / full_scale)), -top, top - 1) + 0.5).astype(np.float32).view(np.complex64)
+
+
+def other_receiver(iq: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Clean sky as another receiver might give it: narrower, with spurs and a mirror image, and perhaps few bits."""
+    inside = np.abs(fft.fftfreq(len(iq))) < rng.uniform(0.12, 0.7)
+    iq = at_power(fft.ifft(fft.fft(iq) * (inside + np.float32(0.1))), 1)
+    for _ in range(rng.integers(5)):
+        iq += phasor(rng.uniform(-0.5, 0.5) * np.arange(len(iq))) * from_db(rng.uniform(-25, -6)) ** 0.5
+    iq += log_uniform(rng, 0.005, 0.15) * iq.conj()
+    return converted(iq, rng) if rng.random() < 0.6 else iq

@@ -1,6 +1,6 @@
 """Fresh examples for each round, made from a station's own snapshots."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,15 +11,22 @@ from common.settings.method import Training
 from station.data.dataset import Dataset
 from station.data.examples import Examples, allowed_classes, of_new_class
 from station.spectrogram import BLOCK, WHOLE, analyse
+from station.spectrogram.details import MOST_SAMPLES, details
+from station.synthesis.clutter import other_receiver
 from station.synthesis.injection import fading, inject
 from station.synthesis.transplants import remade, transplant
 
+INJECTED = ("chirp", "chirp", "multitone", "pulsed", *CLASSES[1:])  # The most varied classes come more often.
 MADE_WEIGHT = 2
 LENIENT_SHARE = 0.85
 REMADE_SHARE = 0.5  # of the transplants of a new class
-MOST_DRAWN = 12_288
-CROPPED_SHARE, SHORTEST = 0.4, 2000  # of the backgrounds are cut short, as another receiver's snapshots are
-LONGEST = 2**15
+MOST_DRAWN, FROM_ONE_BACKGROUND = (1024, 12_288), 100
+CROPPED_SHARE, SHORTEST, LONGEST = (
+    0.4,
+    2000,
+    2**15,
+)  # of the backgrounds are cut short, as another receiver's snapshots are
+OTHER_RECEIVER_SHARE = 0.5  # of the clean examples
 HARMLESS_SHARE = 0.4  # of injected jammers; a clean copy always gets harmless effects
 LONGEST_HARMLESS_S = 0.02  # In a longer snapshot, a burst that can be seen lasts long enough to be interference.
 
@@ -28,14 +35,11 @@ def injected(
     dataset: Dataset, backgrounds: np.ndarray, classes: tuple[str, ...], training: Training, rng: np.random.Generator
 ) -> Examples:
     """Ideal jammers and harmless effects on the clean snapshots `backgrounds`."""
-    brief = _brief(dataset, backgrounds)
-    labels = [NONE] * (_drawn(training) // 2 * (training.harmless and brief))
-    labels += np.resize(
-        ["chirp", "chirp", "multitone", *CLASSES[1:]], _drawn(training) * 2 // 3 * training.inject
-    ).tolist()
+    brief, drawn = _brief(dataset, backgrounds), _drawn(training, backgrounds)
+    labels = [NONE] * (drawn // 2 * (training.harmless and brief))
+    labels += np.resize(INJECTED, drawn * 2 // 3 * training.inject).tolist()
     if training.inject and not brief and dataset.folder.kind == "spectrogram":
-        labels += [INTERFERENCE] * _drawn(training)
-        labels += [NONE] * (_drawn(training) // 2)
+        labels += [INTERFERENCE] * drawn + [NONE] * (drawn // 2)
     return replace(_added(labels, dataset, backgrounds, classes, training, rng), weight=MADE_WEIGHT)
 
 
@@ -43,7 +47,7 @@ def outliers(
     dataset: Dataset, backgrounds: np.ndarray, classes: tuple[str, ...], training: Training, rng: np.random.Generator
 ) -> Examples:
     """Jammers of no class on the clean snapshots `backgrounds`."""
-    count = np.clip(round(training.steps * training.batch * training.odd_share), 1, MOST_DRAWN)
+    count = np.clip(round(training.steps * training.batch * training.odd_share), 1, _drawn(training, backgrounds))
     made = _added([UNKNOWN] * count, dataset, backgrounds, classes, training, rng)
     # A new class has few examples to hold its ground with, and an outlier may happen to look just like it.
     lenient = np.outer(rng.random(count) < LENIENT_SHARE, [is_new(name) for name in classes])
@@ -73,7 +77,16 @@ def _added(
         rough = training.harmless and brief and (label == NONE or own.random() < HARMLESS_SHARE)
         return inject(_cropped(dataset.read(row), own), floor_db, label, rough, own)
 
-    return _made(make, dataset, rows, allowed_classes(labels, classes), dc=0)  # A tone that was added at 0 Hz stays.
+    def analysed(block: Sequence[int]) -> np.ndarray:
+        snapshots = [make(index) for index in block]
+        records = analyse(snapshots, dc=0)  # A tone that was added at 0 Hz stays.
+        # No receiver's details must pass for a jammer's. Its floor is taken out of the views, but not out of those.
+        for record, snapshot, index in zip(records, snapshots, block, strict=True):
+            if labels[index] == NONE and snapshot.ndim == 1 and rngs[index].random() < OTHER_RECEIVER_SHARE:
+                record["details"] = details(other_receiver(snapshot[:MOST_SAMPLES], rngs[index])[None])[0]
+        return records
+
+    return _made(analysed, dataset, rows, allowed_classes(labels, classes))
 
 
 def _cropped(snapshot: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -88,7 +101,7 @@ def transplanted(
     dataset: Dataset, backgrounds: np.ndarray, jammed: Examples, training: Training, rng: np.random.Generator
 ) -> Examples:
     """The station's real jammers, moved onto other backgrounds and farther away. They need no ideal waveform."""
-    inputs, chosen = dataset.inputs, rng.integers(len(jammed.rows), size=_drawn(training) // 5)
+    inputs, chosen = dataset.inputs, rng.integers(len(jammed.rows), size=_drawn(training, backgrounds) // 5)
     rows = jammed.rows[chosen]
     jnr, rngs = inputs.jnr(rows), rng.spawn(len(rows))
     new = of_new_class(jammed.allowed).all()
@@ -99,23 +112,20 @@ def transplanted(
         move = remade if new and own.random() < REMADE_SHARE else transplant
         return move(snapshot, dataset.read(own.choice(alike)), float(jnr[index]), own) if len(alike) else snapshot
 
-    return _made(make, dataset, rows, jammed.allowed[chosen])
+    return _made(lambda block: analyse([make(index) for index in block]), dataset, rows, jammed.allowed[chosen])
 
 
-def _drawn(training: Training) -> int:
-    """How many examples one member draws in a turn: there is no use in making many more."""
-    return int(np.clip(training.steps * training.batch, BLOCK, MOST_DRAWN))
+def _drawn(training: Training, backgrounds: np.ndarray) -> int:
+    """How many examples one member draws. There is no use in making more, or in very many from a few backgrounds."""
+    most = np.clip(FROM_ONE_BACKGROUND * len(backgrounds), *MOST_DRAWN)
+    return int(np.clip(training.steps * training.batch, BLOCK, most))
 
 
 def _made(
-    make: Callable[[int], np.ndarray],
-    dataset: Dataset,
-    like: np.ndarray,
-    allowed: np.ndarray,
-    dc: complex | None = None,
+    make: Callable[[Sequence[int]], np.ndarray], dataset: Dataset, like: np.ndarray, allowed: np.ndarray
 ) -> Examples:
-    """The snapshots that `make` returns, as if from the receivers of the rows `like`."""
-    made = in_blocks(lambda block: analyse([make(index) for index in block], dc=dc), range(len(like)), BLOCK)
+    """The records that `make` returns, as if from the receivers of the rows `like`."""
+    made = in_blocks(make, range(len(like)), BLOCK)
     inputs = replace(
         dataset.inputs, records=np.concatenate([analyse([]), *made]), receiver=dataset.inputs.receiver[like]
     )

@@ -30,7 +30,7 @@ def inject(
     is_iq = background.ndim == 1
     bins = len(background)
     hop = max(bins // 2, 1)
-    count = bins if is_iq else max(bins + hop * (background.shape[1] - 1), 64)
+    count = bins if is_iq else max(bins + hop * (background.shape[1] - 1), 256)
 
     added = bursts(count, rng) if harmless and rng.random() < 0.8 else np.zeros(count, np.complex64)
     jnr_db = -np.inf if label == NONE else _jnr_db(label, count, rng)

@@ -13,7 +13,7 @@ from common.model.layout import BATCH_NORM_EPSILON, DETAIL_STAGE, POOL_SIZE, POO
 SMALL_MAP = 8  # cells
 VECTOR_LANES = 16
 FIRST_OPENING = 0.3
-DETAIL_WEIGHT = 1.0
+DETAIL_WEIGHT = 0.3
 
 
 class Network(nn.Module):

@@ -17,8 +17,10 @@ import pytest
 from selenium.webdriver import Keys
 
 import jamwatch
+from scenarios.benchmarks.coverage import outcomes_of
 from scenarios.benchmarks.day import drive_past
 from scenarios.benchmarks.real import IQ_FILES
+from scenarios.benchmarks.waveforms import KINDS, FrontEnd
 from station.inference.classifier import Classifier
 from station.monitor.loop import monitor
 from station.recordings import Facts
@@ -28,7 +30,8 @@ from tests.waiting import wait_until
 
 NEW = "twin-band"
 SIZE = {"indoor": 1500, "receivers": 30, "unlabelled": 250, "test": 500, "new_type": NEW}
-A, B = "informed", "other"
+A, B, SITE = "informed", "other", "beside-an-emitter"
+EMITTER = {"unlabelled": 150, "test": 300, "emitter": True}
 MARKUP = "<img src=x onerror=alert(1)>"
 needs_recordings = pytest.mark.skipif(
     not os.environ.get("JAMWATCH_RECORDINGS"), reason="JAMWATCH_RECORDINGS is not set"
@@ -76,8 +79,8 @@ def wait_for_events(cli, folder, count):
 @pytest.fixture(scope="module")
 def story(tmp_path_factory, cli):
     out = tmp_path_factory.mktemp("learning")
-    stations = [{"name": "lab", "kind": "indoor"}, {"name": A}, {"name": B}]
-    settings = {"width": 0.25, "members": 2, "baselines": False, "compare": False, "pretraining": {"steps": 300}}
+    stations = [{"name": "lab", "kind": "indoor"}, {"name": A}, {"name": B}, {"name": SITE, "simulated": EMITTER}]
+    settings = {"width": 0.25, "members": 2, "baselines": False, "compare": False, "pretraining": {"steps": 400}}
     settings |= {"stations": stations, "simulated": SIZE, "flower": False, "quiet": True}
     run = jamwatch.run("new-jammer", out / "run", rounds=0, **settings)
 
@@ -137,10 +140,37 @@ def test_a_killed_monitor_neither_loses_nor_repeats_events(story):
     assert story.kept == story.at_b
 
 
+def test_a_station_learns_from_its_labels_that_its_emitter_is_harmless(run):
+    log = run.results.stations[SITE]
+    assert log.baselines["indoor-only"].false_alarm_rate > 0.15
+    assert log.final.false_alarm_rate < 0.02
+    assert log.final.errors < log.baselines["indoor-only"].errors / 4
+
+
 def test_adapting_halves_the_indoor_models_errors(run):
     for name in (A, B):
         log = run.results.stations[name]
         assert log.final.errors < log.baselines["indoor-only"].errors / 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "receiver"),
+    [
+        ("noise at the centre", 0.25, FrontEnd(4e6, 8, True)),
+        ("tone at the centre", 100, FrontEnd(4e6, 12, False)),
+        ("BPSK", 1.023, FrontEnd(2.048e6, 8, True)),
+        ("sawtooth", 10, FrontEnd(4e6, 12, False)),
+        ("slow sweep", 2000, FrontEnd(4e6, 12, False)),
+        ("two tones", 60, FrontEnd(4e6, 12, False)),
+        ("narrow noise", 0.02, FrontEnd(4e6, 12, False)),
+        ("hopper", 6, FrontEnd(60e6, 8, True, 0.85, 2048)),
+    ],
+)
+def test_plain_jammers_are_found_and_named_on_other_receivers(run, kind, value, receiver, monkeypatch):
+    monkeypatch.setitem(KINDS, kind, KINDS[kind]._replace(values=(value,)))
+    outcomes = outcomes_of(run.path, receiver, [kind], seed=0)
+    assert all(each.found for each in outcomes if each.jnr_db >= (0 if kind == "hopper" else 10))
+    assert all(each.named for each in outcomes if each.jnr_db in (10, 20))
 
 
 def test_a_class_labelled_five_times_at_one_station_is_named_at_another(run):

@@ -150,8 +150,9 @@ def test_a_class_can_join_between_two_rounds(run, stations):
     run(stations=stations, rounds=1)
     (stations[1]["data"] / "station.toml").write_text('new_classes = ["spoofer"]')
     rewrite(stations[1]["data"] / "labels.csv", r"^(train[^,]*),(?!none)\w+", r"\1,spoofer")
-    done = run(stations=stations, rounds=3, resume=True)
+    done = run(stations=stations, rounds=2, resume=True)
     model = load_model(done.model)
+    assert model.card.joined == 1
     assert model.card.classes[-1] == done.results.classes[-1] == "spoofer"
     assert model.members[0][model.card.output("spoofer")][:-1].any()
 

@@ -31,6 +31,14 @@ def quality(out: Out = OUT, seeds: Seeds = SEEDS, only: Only = None, settings: O
 
 
 @app.command()
+def emitters(out: Out = OUT, seeds: Seeds = SEEDS, only: Only = None, settings: Overrides = None) -> None:
+    """The same, at sites that each have a harmless emitter of their own."""
+    from scenarios.benchmarks.learning.quality import EMITTERS, compare
+
+    print(compare(_bench(out, settings), "emitters", EMITTERS, seeds, only or ()))
+
+
+@app.command()
 def ablation(out: Out = OUT, seeds: Seeds = SEEDS, only: Only = None, settings: Overrides = None) -> None:
     """The default with each of its parts taken out."""
     from scenarios.benchmarks.learning.quality import ABLATION, compare

@@ -1,4 +1,4 @@
-"""`jamwatch bench quality` and `jamwatch bench ablation`: methods side by side, on the same data and start."""
+"""`jamwatch bench quality`, `emitters` and `ablation`: methods side by side, on the same data and start."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from scipy import ndimage
 
 from common.classes import NONE
-from common.metrics import Score
+from common.metrics import Metrics, Score
 from scenarios.benchmarks.bench import Bench, Settings, check_only, spread
 from scenarios.benchmarks.trial import Rows, Trial, baseline_score, final_score
 from station.data.dataset import Dataset
@@ -24,16 +24,27 @@ PLOTTED_UP_TO_DB = 15
 ON_TOP: Settings = {"color": "black", "linewidth": 2.5, "zorder": 3}
 
 
-def learned(name: str, settings: Settings, trial: Trial) -> Score:
-    return final_score(trial.run(name, settings))
+def _run(trial: Trial, name: str, settings: Settings, emitters: bool) -> Metrics:
+    if emitters:
+        return trial.run(f"emitters, {name}", settings, trial.highways("emitters", emitter=True))
+    return trial.run(name, settings)
 
 
-def arms(settings: Mapping[str, Settings]) -> dict[str, Arm]:
-    return {name: partial(learned, name, own) for name, own in settings.items()}
+def arms(settings: Mapping[str, Settings], emitters: bool = False) -> dict[str, Arm]:
+    def learned(name: str, trial: Trial) -> Score:
+        return final_score(_run(trial, name, settings[name], emitters))
+
+    return {name: partial(learned, name) for name in settings}
 
 
-def _baseline(name: str, trial: Trial) -> Score:
-    return baseline_score(trial.run("baselines", {"rounds": 0, "baselines": True}), name)
+def _baseline(name: str, trial: Trial, emitters: bool = False) -> Score:
+    return baseline_score(_run(trial, "baselines", {"rounds": 0, "baselines": True}, emitters), name)
+
+
+def _without_injection(trial: Trial) -> Score:
+    """In pre-training too, so this arm has a start of its own."""
+    settings = {"seed": trial.seed, "pretraining.inject": False, "training.inject": False}
+    return final_score(trial.bench.run(f"{trial.path.name}/no-injection", [trial.lab, *trial.highways()], settings))
 
 
 def _all_labelled(labels: Rows, truth: Rows) -> Rows:
@@ -76,19 +87,27 @@ QUALITY: dict[str, Arm] = {
     **DEFAULT,
     "everything labelled": _ceiling,
 }
-ABLATION = DEFAULT | arms(
-    {
-        "no injected jammers": {"training.inject": False},
-        "no transplanted jammers": {"training.transplant": False},
-        "no harmless effects": {"training.harmless": False},
-        "no augmentation": {"training.augment": False},
-        "no balanced batches": {"training.balanced": False},
-        "no outliers": {"training.odd_share": 0},
-        "AdamW in place of Muon": {"training.optimizer": "adamw"},
-        "no cooling": {"training.cooling": 0},
-        "no vote": {"vote.rule": "off"},
-        "no guard on the vote": {"vote.guarded": False},
-    }
+EMITTERS: dict[str, Arm] = {
+    "indoor-only": partial(_baseline, "earlier run", emitters=True),
+    "labels-only": partial(_baseline, "labels-only", emitters=True),
+    **arms({"paper, federated": PAPER, "no vote": {"vote.rule": "off"}, "tuned, federated": {}}, emitters=True),
+}
+ABLATION = (
+    DEFAULT
+    | {"no injected jammers": _without_injection}
+    | arms(
+        {
+            "no transplanted jammers": {"training.transplant": False},
+            "no harmless effects": {"training.harmless": False},
+            "no augmentation": {"training.augment": False},
+            "no balanced batches": {"training.balanced": False},
+            "no outliers": {"training.odd_share": 0},
+            "AdamW in place of Muon": {"training.optimizer": "adamw"},
+            "no learning-rate decay": {"training.cooling": 0},
+            "no vote": {"vote.rule": "off"},
+            "no guard on the vote": {"vote.guarded": False},
+        }
+    )
 )
 
 

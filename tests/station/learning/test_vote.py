@@ -7,7 +7,7 @@ from common.classes import CLASSES
 from common.settings.method import Vote
 from station.inference.decision import decide
 from station.inference.threshold import alarm_threshold, jammed_share
-from station.learning.vote import vote
+from station.learning.vote import overruled, vote
 
 
 def judge(answers, rule, vouched=CLASSES, round_=5):
@@ -87,3 +87,15 @@ def test_an_alarm_names_the_likeliest_jammer_even_if_none_is_likelier():
     probabilities = np.array([[0.4, 0.25, 0.35]])
     assert decide(probabilities, 0.5).tolist() == [2]
     assert decide(probabilities, 0.7).tolist() == [0]
+
+
+def test_the_guard_counts_from_the_round_in_which_a_class_joined():
+    answers, classes = logits([[0, 1, 0, 0, 0, 0, 0, 0]]), (*CLASSES, "new")
+    labels = [vote(answers, Vote(), classes, {"chirp"}, round_, joined=3).labels[0] for round_ in (4, 5, 6)]
+    assert labels == ["", "", "chirp"]
+
+
+def test_true_labels_overrule_a_class_that_they_dispute_and_are_never_outnumbered():
+    verdict = judge(logits([[1, 0, 0]] * 200 + [[0, 1, 0]] * 7 + [[0, 0, 1]] * 3), Vote())
+    ruled = overruled(verdict, {"chirp"}, 61, np.random.default_rng(0))
+    assert Counter(ruled.labels) == {"none": 61, "hopper": 3, "": 146}
