@@ -30,7 +30,7 @@ from tests.waiting import wait_until
 
 NEW = "twin-band"
 SIZE = {"indoor": 1500, "receivers": 30, "unlabelled": 250, "test": 500, "new_type": NEW}
-A, B, SITE = "informed", "other", "beside-an-emitter"
+A, B, SITE = "informed", "other", "harbour"
 EMITTER = {"unlabelled": 150, "test": 300, "emitter": True}
 MARKUP = "<img src=x onerror=alert(1)>"
 needs_recordings = pytest.mark.skipif(
