@@ -11,6 +11,8 @@ from common.files import Inside, write_text
 from common.settings.strict import Strict, read_toml
 from scenarios.address import Address
 
+SEND_EVENTS = "With true, events, health and position go to the server. Samples never do."
+
 
 class DeploymentSettings(Strict):
     """The content of `deployment.toml`. The server's has only the address."""
@@ -19,6 +21,7 @@ class DeploymentSettings(Strict):
     address: str  # where stations reach the server
     station: str | None = None
     data: Path | None = None  # relative to the file
+    send_events: bool | None = None  # Only with true do a station's events and health go to the server.
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,10 @@ class Folder:
         return DeploymentSettings.parse(read_toml(self.settings_file), self.settings_file)
 
     def save(self, settings: DeploymentSettings) -> None:
-        write_text(self.settings_file, tomlkit.dumps(settings.model_dump(mode="json", exclude_none=True)))
+        values = settings.model_dump(mode="json", exclude_none=True)
+        if settings.send_events is not None:
+            values["send_events"] = tomlkit.item(settings.send_events).comment(SEND_EVENTS)
+        write_text(self.settings_file, tomlkit.dumps(values))
 
 
 class ServerFolder(Folder):
@@ -55,6 +61,7 @@ class ServerFolder(Folder):
     scenario = Inside("scenario.toml")
     admitted = Inside("admitted")  # NAME.pub for every station that may connect
     proxy = Inside("proxy")
+    network = Inside("network.sqlite")  # what the stations have reported
 
 
 class NodeFolder(Folder):

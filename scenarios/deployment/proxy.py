@@ -5,6 +5,7 @@ import shutil
 
 from common.errors import InputError
 from common.files import write_text
+from common.protocol.status_report import MOST_BYTES, ROUTE
 from scenarios.address import LOOPBACK, Address
 from scenarios.deployment.folders import ServerFolder
 
@@ -48,6 +49,15 @@ http {{
             proxy_request_buffering off;
             proxy_max_temp_file_size 0;
         }}
+
+        location = {route} {{
+            limit_except POST {{ deny all; }}
+            client_max_body_size {most_bytes};
+            proxy_pass http://{collector}{route};
+            proxy_http_version 1.1;
+            proxy_request_buffering off;
+            proxy_max_temp_file_size 0;
+        }}
     }}
 }}
 """
@@ -64,7 +74,10 @@ def listen_address(address: Address) -> Address:
     return address._replace(host=str(address.ip or LOOPBACK) if address.is_loopback else "0.0.0.0")
 
 
-def proxy_command(server: ServerFolder, superlink: Address) -> list[object]:
+def proxy_command(server: ServerFolder, superlink: Address, collector: Address) -> list[object]:
     listen, names = listen_address(server.address), {"certificate": server.certificate.name, "key": server.key.name}
-    write_text(server.proxy / "nginx.conf", CONFIGURATION.format(superlink=superlink, listen=listen, **names))
+    reports = {"collector": collector, "route": ROUTE, "most_bytes": MOST_BYTES}
+    write_text(
+        server.proxy / "nginx.conf", CONFIGURATION.format(superlink=superlink, listen=listen, **names, **reports)
+    )
     return [find_nginx(), "-p", server.proxy, "-c", "nginx.conf", "-e", "stderr"]

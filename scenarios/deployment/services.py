@@ -19,6 +19,7 @@ from common.offline import FLOWER
 from scenarios.address import LOOPBACK, Address
 from scenarios.deployment.folders import Folder, NodeFolder, ServerFolder
 from scenarios.deployment.proxy import find_nginx, listen_address, proxy_command
+from scenarios.deployment.reports import collecting, start_reporting
 from scenarios.processes import child
 
 START_S = 120
@@ -38,7 +39,7 @@ def enter(folder: Folder) -> None:
 
 
 def serve_server(server: ServerFolder) -> NoReturn:
-    """The SuperLink on loopback and, once the stations' keys are registered, the proxy. It ends if either does."""
+    """The SuperLink and the collector on loopback and, once the stations' keys are registered, the proxy."""
     enter(server)
     from scenarios.deployment.control import admit, admitted_keys, connect
 
@@ -51,10 +52,10 @@ def serve_server(server: ServerFolder) -> NoReturn:
     inner = _listen_inside(server)
     tls = ["--ssl-ca-certfile", server.authority, "--ssl-certfile", server.certificate, "--ssl-keyfile", server.key]
     command = ["flower-superlink", "--host", inner.host, "--port", inner.port, *tls, "--enable-supernode-auth"]
-    with child(command) as superlink, connect(server) as client:
+    with child(command) as superlink, connect(server) as client, collecting(server) as collector:
         await_start(superlink, lambda: _status(server, "GET", f"https://{inner}/health") == httpx.codes.OK)
         admit(client, keys := admitted_keys(server))
-        with child(proxy_command(server, inner)) as proxy:
+        with child(proxy_command(server, inner, collector)) as proxy:
             print(f"Serving {len(keys)} stations at {server.address}", file=sys.stderr, flush=True)
             while superlink.poll() is None and proxy.poll() is None:
                 if keys != (keys := admitted_keys(server)):
@@ -77,12 +78,23 @@ def serve_station(node: NodeFolder) -> NoReturn:
     inner, own = _listen_inside(node), {"station": settings.station, "data": str(data), "state": str(node.state)}
     config = " ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in own.items())
     command = [
-        *(sys.executable, "-P", "-c", "from common.protocol.flower_internals import run_supernode; run_supernode()"),
+        *(sys.executable, "-P", "-c", f"from {__name__} import run_station; run_station({str(node.path)!r})"),
         *("--superlink", node.address, "--host", inner.host, "--port", inner.port),
         *("--root-certificates", node.authority, "--auth-supernode-private-key", node.key, "--node-config", config),
         *("--max-wait-time", RETRY_S),
     ]
     os.execve(sys.executable, list(map(str, command)), os.environ | SMALL_PIECES)
+
+
+def run_station(path: str) -> None:
+    """The process that `serve_station` becomes. Its command line is the SuperNode's."""
+    from common.protocol.flower_internals import run_supernode
+
+    try:
+        start_reporting(NodeFolder(Path(path)))
+    except (InputError, OSError) as error:
+        sys.exit(f"jamwatch: {error}")
+    run_supernode()
 
 
 def healthy(folder: Folder) -> bool:

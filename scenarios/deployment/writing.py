@@ -8,6 +8,7 @@ from rich.console import Console
 from common.errors import InputError
 from common.files import write_text
 from common.settings.scenario import Scenario, StationSpec
+from common.settings.strict import read_toml
 from scenarios.address import Address
 from scenarios.deployment.folders import Deployment, DeploymentSettings
 from scenarios.deployment.keys import certify, new_station_key
@@ -19,6 +20,8 @@ This folder lets station {name} join the server at {address}. station.key is its
 
 1. Install jamwatch on the station's machine, and move this folder there.
 2. In deployment.toml, set `data` to the station's folder of recordings.
+   With `send_events = true`, the events and health that a monitor keeps there go to the server, and so does the
+   `position_deg` of its station.toml. No samples do. With false, the server hears only of training.
 3. Start it from this folder, and again whenever it stops:
 
        while true; do jamwatch service station .; sleep 10; done
@@ -70,4 +73,13 @@ def _write_station(station: StationSpec, deployment: Deployment, address: Addres
     write_text(node.authority, server.authority.read_text())
     text = STATION_INSTRUCTIONS.format(name=station.name, quoted=quote(station.name), address=address)
     write_text(node.instructions, text)
-    node.save(DeploymentSettings(address=str(address), station=station.name, data=data))
+    sends = _sends_events(station.name, deployment)
+    node.save(DeploymentSettings(address=str(address), station=station.name, data=data, send_events=sends))
+
+
+def _sends_events(name: str, deployment: Deployment) -> bool:
+    """A new station does. For any other it is its owner's choice, which is not known once its folder has gone."""
+    node, scenario = deployment.station(name), deployment.server.scenario
+    if node.settings_file.exists():
+        return bool(node.settings().send_events)
+    return not (scenario.exists() and any(each["name"] == name for each in read_toml(scenario)["stations"]))

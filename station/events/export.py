@@ -11,12 +11,12 @@ from typing import TextIO
 
 from common.errors import InputError
 from common.files import replacing
+from common.spreadsheet import inert
 from station.events import CHANGE
 from station.events.event import Event, ReviewedEvent
 
 STANDARD_OUTPUT = Path("-")
 _SIGNATURE = re.compile(rb'^(format_version,id,|\{"format_version":\d+,"id":)')
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def printable(text: str) -> str:
@@ -42,12 +42,7 @@ def describe(event: Event) -> str:
 def _write_csv(kind: type[Event], events: Iterable[Event], file: TextIO) -> None:
     writer = csv.writer(file)
     writer.writerow(kind.model_fields)
-    writer.writerows([_inert(value) for _, value in event] for event in events)
-
-
-def _inert(value: object) -> object:
-    """An apostrophe keeps a spreadsheet from running a name as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS) else value
+    writer.writerows([inert(value) for _, value in event] for event in events)
 
 
 def _write_jsonl(events: Iterable[Event], file: TextIO) -> None:
@@ -80,7 +75,7 @@ def outputs(csv_path: Path | None, jsonl_path: Path | None, kind: type[Event] = 
     return [Output(path, writer) for path, writer in wanted if path]
 
 
-def refuse_foreign(path: Path, signature: re.Pattern[bytes]) -> None:
+def refuse_foreign(path: Path, signature: re.Pattern[bytes], kind: str = "list of events") -> None:
     """Raise InputError unless `path` is free, empty, or a file that begins as ours do."""
     if not (place := path.resolve()).exists():  # Until `new` is made, new/../taken does not exist.
         return
@@ -89,4 +84,4 @@ def refuse_foreign(path: Path, signature: re.Pattern[bytes]) -> None:
             start = file.read(64)
         if not start or signature.search(start):
             return
-    raise InputError(f"{path} exists already, and is not an earlier list of events: choose another name")
+    raise InputError(f"{path} exists already, and is not an earlier {kind}: choose another name")

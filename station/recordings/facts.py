@@ -40,6 +40,8 @@ _HOW_TO_STATE = {
 }
 
 Word = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+Longitude = Annotated[float, Field(ge=-180, le=180)]
 
 
 class Facts(Strict):
@@ -81,6 +83,7 @@ class StationSettings(Facts):
     dataset: Word | None = None
     split_list: str | None = None
     notify: tuple[str, ...] = Field((), repr=False)  # Apprise URLs, which hold secrets.
+    position_deg: tuple[Latitude, Longitude] | None = None
 
     @property
     def labels(self) -> tuple[str, ...]:

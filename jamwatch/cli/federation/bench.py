@@ -141,6 +141,14 @@ def scale(out: Out = OUT, settings: Overrides = None) -> None:
 
 
 @app.command()
+def network(out: Out = OUT, seeds: Seeds = SEEDS, only: Only = None) -> None:
+    """Journeys and devices in a simulated week (`links`), and the page on a million events (`page`)."""
+    from scenarios.benchmarks.federation.network import network
+
+    print(network(_bench(out, None), seeds, only or ()))
+
+
+@app.command()
 def real(
     recordings: Annotated[Path, typer.Argument(envvar="JAMWATCH_RECORDINGS", help="Holds jammer/, sky/, waterfalls/.")],
     run: Annotated[Path | None, typer.Option(help="Try this run's model on the IQ files, instead.")] = None,

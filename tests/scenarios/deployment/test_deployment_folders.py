@@ -13,6 +13,7 @@ from rich.console import Console
 from common.errors import InputError
 from common.settings.scenario import Scenario
 from scenarios.address import Address
+from scenarios.deployment import reports
 from scenarios.deployment.folders import Deployment
 from scenarios.deployment.writing import commands, write_deployment
 from scenarios.processes import child
@@ -74,3 +75,18 @@ def test_a_child_ends_with_its_parent(how):
         assert parent.communicate(timeout=20) == (b"", None)  # The pipe closes only once both have ended.
     with suppress(psutil.NoSuchProcess):  # A process closes its files a moment before it is listed as ended.
         wait_until(lambda: sleeper.status() == psutil.STATUS_ZOMBIE, 20)
+
+
+def test_only_a_new_station_sends_events_unasked(tmp_path, monkeypatch):
+    deployment, _ = deploy(tmp_path, "old", "moved", "willing")
+    old = deployment.station("old")
+    old.settings_file.write_text('format_version = 1\naddress = "127.0.0.1:1"\nstation = "old"\ndata = "."\n')
+    monkeypatch.setattr(reports, "Thread", lambda **_: pytest.fail("it sends"))
+    reports.start_reporting(old)
+
+    shutil.rmtree(deployment.station("moved").path)
+    (deployment.server.admitted / "moved.pub").unlink()  # Its key is replaced.
+    names = "old", "moved", "willing", "new"
+    deploy(tmp_path, *names)
+    assert [deployment.station(name).settings().send_events for name in names] == [False, False, True, True]
+    assert "\nsend_events = true # With true, events" in deployment.station("new").settings_file.read_text()
