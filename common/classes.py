@@ -7,6 +7,7 @@ NONE = "none"
 CLASSES = (NONE, "chirp", "hopper", "modulated", "multitone", "pulsed", "noise")
 INTERFERENCE = "interference"  # A label, never an answer: jammed, type not known.
 UNKNOWN = "unknown"  # Kept for answers, so never a label.
+CHANGE = "change"  # Kept for an event that is no pass: the receiver has shown something new for good.
 
 
 def is_new(name: str) -> bool:

@@ -21,7 +21,6 @@ MOST_VERDICTS = 5000
 MOST_RECEIVERS = 32
 LONGEST_NAME = 100
 END_OF_TIME_S = 2**33
-CHANGE = "change"  # The label of an event that is no pass.
 
 Name = Annotated[str, Field(max_length=LONGEST_NAME)]
 Number = Annotated[int, Field(ge=0, lt=2**60)]

@@ -46,7 +46,7 @@ class Training(Strict):
     transplant: bool = True
     harmless: bool = True
     odd_share: OutlierShare = 0.1  # of a batch: made jammers of no class, to train `unknown`
-    blind_share: Share = 0.15  # of examples shown as if their receiver's floor were not known
+    blind_share: Share = 0.2  # of examples shown as if their receiver's floor were not known
     frozen: tuple[Stage, ...] = ("layer4",)
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0
     consistency: NonNegativeInt = 0  # FixMatch: unlabelled snapshots for each labelled one in a batch
@@ -60,7 +60,7 @@ class Pretraining(Training):
     steps: PositiveInt = 1000
     balanced: bool = False
     transplant: bool = False
-    blind_share: Share = 0.2
+    blind_share: Share = 0.3
     frozen: tuple[Stage, ...] = ()
 
 

@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from common.protocol.status_report import CHANGE
+from common.classes import CHANGE
 from server.network.store import last_change
 
 NO_CLOCK = -1.0

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from common.classes import NONE, suggestion
+from common.classes import CHANGE, NONE, suggestion
 from common.errors import InputError
 from common.period import Period
-from common.protocol.status_report import CHANGE, ReportedEvent
+from common.protocol.status_report import ReportedEvent
 from server.network.columns import NO_CLOCK, Columns
 from server.network.counts import MOST_CLASSES, WEEK_S, Bins, Counts, ranked
 from server.network.health import StationHealth, network_health

@@ -148,7 +148,9 @@ def _follow(memory: Memory, items: Sequence[Item], records: np.ndarray, each: np
 def _decide(classifier: Classifier, heard: Sequence[Heard]) -> None:
     for each, decision in zip(heard, _against(classifier, heard, [each.floor for each in heard]), strict=True):
         each.decision = decision
-    if above := [(each, each.standing) for each in heard if each.standing and each.stands_out]:
+    if above := [
+        (each, each.standing) for each in heard if each.standing and each.stands_out and each.decision.label != NONE
+    ]:
         for (each, _), decision in zip(above, _against(classifier, *zip(*above, strict=True)), strict=True):
             if decision.label != NONE:
                 each.decision, each.on_top = decision, True

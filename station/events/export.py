@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import TextIO
 
+from common.classes import CHANGE
 from common.errors import InputError
 from common.files import replacing
 from common.spreadsheet import inert
-from station.events import CHANGE
 from station.events.event import Event, ReviewedEvent
 
 STANDARD_OUTPUT = Path("-")

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Self
 
-from common.classes import NONE
-from station.events import CHANGE, GAP_S
+from common.classes import CHANGE, NONE
+from station.events import GAP_S
 from station.events.event import Clock
 from station.events.memory import Memory
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from common.classes import CHANGE
 from station.alerts.alert import Alert, AlertKind
 from station.alerts.sender import Sender
-from station.events import CHANGE
 from station.events.event import Event
 from station.events.export import describe, printable
 from station.monitor.database import Database

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import tomlkit
 
+from common.classes import CHANGE
 from common.errors import InputError
 from station.data.folder import LABELS_FILE, TRUTH_FILE
 from station.data.table import BYTE_ORDER_MARK, read_table
-from station.events import CHANGE
 from station.recordings import StationSettings
 from station.recordings.facts import SETTINGS_FILE, nearest_settings_file
 from station.recordings.finding import walk

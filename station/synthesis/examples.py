@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from common.classes import CLASSES, INTERFERENCE, NONE, UNKNOWN, is_new
+from common.model.front_end import ROWS
 from common.parallel import in_blocks
 from common.settings.method import Training
 from station.data.dataset import Dataset
@@ -26,6 +27,7 @@ CROPPED_SHARE, SHORTEST, LONGEST = (
     2000,
     2**15,
 )  # of the backgrounds are cut short, as another receiver's snapshots are
+TILTED_SHARE, TILT_DB = 0.15, 4  # from edge to edge, as a new cable gives
 OTHER_RECEIVER_SHARE = 0.5  # of the clean examples
 HARMLESS_SHARE = 0.4  # of injected jammers; a clean copy always gets harmless effects
 LONGEST_HARMLESS_S = 0.02  # In a longer snapshot, a burst that can be seen lasts long enough to be interference.
@@ -84,6 +86,8 @@ def _added(
         for record, snapshot, index in zip(records, snapshots, block, strict=True):
             if labels[index] == NONE and snapshot.ndim == 1 and rngs[index].random() < OTHER_RECEIVER_SHARE:
                 record["details"] = details(other_receiver(snapshot[:MOST_SAMPLES], rngs[index])[None])[0]
+            if training.harmless and brief and rngs[index].random() < TILTED_SHARE:
+                record["views"] += rngs[index].uniform(-TILT_DB, TILT_DB) * np.linspace(-0.5, 0.5, ROWS)[:, None]
         return records
 
     return _made(analysed, dataset, rows, allowed_classes(labels, classes))

@@ -96,9 +96,9 @@ def _keyed(count: int, rng: Rng) -> np.ndarray:
 
 def _tones(count: int, rng: Rng) -> np.ndarray:
     """Scattered, close together, or evenly spaced. Many are made from their spectrum."""
-    number = int(log_uniform(rng, *((1, 2), (2, 3), (3, 10), (10, 80))[rng.choice(4, p=[0.2, 0.25, 0.3, 0.25])]))
+    number = int(log_uniform(rng, *((1, 2), (2, 3), (3, 10), (10, 80))[rng.choice(4, p=[0.15, 0.35, 0.25, 0.25])]))
     closest = (1 if number <= 3 else 8) / min(count, 8192)  # Many that are closer still are narrow noise.
-    span = rng.uniform(0.3, 0.85) if rng.random() < 0.55 else min(log_uniform(rng, closest, 0.05) * number, 0.8)
+    span = rng.uniform(0.3, 0.85) if rng.random() < 0.5 else min(log_uniform(rng, closest, 0.05) * number, 0.8)
     places = np.linspace(-0.5, 0.5, number) if number > 1 and rng.random() < 0.5 else rng.uniform(-0.5, 0.5, number)
     places = places * span * (rng.random() < 0.85 or number > 1) + _centre(rng) * (1 - span)
     weights = phasor(rng.random(number) * (rng.random() < 0.9)) * rng.uniform(rng.choice([0.3, 0.99]), 1, number)
@@ -111,11 +111,11 @@ def _pulses(count: int, rng: Rng) -> np.ndarray:
     noisy = rng.random() < 0.4
     slow = rng.random() < (0.12 if noisy else 0.3)
     period = count * rng.uniform(1 / FEWEST_PULSES, 1.1) if slow else log_uniform(rng, 14, count / FEWEST_PULSES)
-    duty = max(rng.uniform(0.08, 0.6) if rng.random() < 0.7 else log_uniform(rng, 0.01, 0.1), 5 / period)
+    duty = max(rng.uniform(0.08, 0.55) if rng.random() < 0.7 else log_uniform(rng, 0.01, 0.1), 5 / period)
     centre, n = _centre(rng), np.arange(count)
     carrier = _filtered(white_noise(count, rng), centre, log_uniform(rng, 0.1, 2), 8) if noisy else phasor(centre * n)
     within = ((n - rng.integers(count)) / period + duty / 2) % 1 / duty
-    edge = log_uniform(rng, 0.002, 0.4)
+    edge = log_uniform(rng, 0.002, 0.25)
     return carrier * np.clip(np.minimum(within, 1 - within) / edge, 0, 1).astype(np.float32)
 
 

@@ -49,7 +49,8 @@ def batches(training_set: Sequence[Examples], training: Training, rng: np.random
         images, details = np.empty((len(chosen), *SHAPE), np.float32), np.empty((len(chosen), DETAILS), np.float32)
         for index in np.unique(source[chosen]):
             here = source[chosen] == index
-            blind = rng.random(here.sum()) < training.blind_share
+            # Without its floor, a known jammer can look odd, so outliers are shown that way less often.
+            blind = rng.random(here.sum()) < training.blind_share / (2 if training_set[index].outliers else 1)
             images[here] = training_set[index].inputs.images(rows[chosen[here]], blind)
             details[here] = training_set[index].inputs.details(rows[chosen[here]])
         details[rng.random(len(chosen)) < BARE_SHARE] = 0

@@ -130,7 +130,7 @@ def test_a_pass_is_its_own_event_where_the_stations_floor_was_out_of_date_from_t
 @pytest.mark.parametrize(("parked", "label"), [(lambda: tone(0.2), "multitone"), (lambda: noise(0.2), "noise")])
 def test_a_parked_jammer_stays_a_jammer_and_a_pass_is_heard_beside_it(run, tmp_path, parked, label):
     snapshots = times(16, sky) + [sky(parked(), noise(0.2, 25 if 90 <= n < 96 else -99, -0.3)) for n in range(120)]
-    events = jamwatch.find_events(run, recorded(tmp_path, snapshots + times(8, sky), step_s=9))
+    events = jamwatch.find_events(run, recorded(tmp_path, snapshots + times(8, sky), step_s=9, agc=True))
     assert spans(events) == [(label, 16, 136), ("noise", 106, 112)]
 
 

@@ -16,12 +16,12 @@ import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
 from typer.testing import CliRunner
 
+from common.classes import CHANGE
 from common.errors import InputError
 from jamwatch.cli import app
 from station.alerts import sender
 from station.alerts.addresses import open_addresses
 from station.alerts.sender import RateLimit
-from station.events import CHANGE
 from station.monitor import alerting, health, loop
 from station.monitor.alerting import Alerting, Outlets
 from station.monitor.loop import monitor

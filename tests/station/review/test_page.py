@@ -14,9 +14,9 @@ from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
 import jamwatch
+from common.classes import CHANGE
 from common.local_page import guarded_server, listen
 from jamwatch.cli.station.events import events as list_events
-from station.events import CHANGE
 from station.inference.classifier import Classifier
 from station.inference.ensemble import Opinions
 from station.recordings import Facts

@@ -5,9 +5,9 @@ import shutil
 import pytest
 from fastapi.testclient import TestClient
 
+from common.classes import CHANGE
 from common.errors import InputError
 from station.data.folder import read_station
-from station.events import CHANGE
 from station.events.export import describe
 from station.recordings import Facts
 from station.recordings.facts import nearest_settings
