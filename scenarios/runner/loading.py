@@ -33,7 +33,7 @@ def load_scenario(source: str | Path, overrides: Mapping[str, Any] | None = None
         hint = "" if path.suffix else f"; {suggestion(str(source), preset_names())}"
         raise InputError(f"{source}: no such scenario file or built-in scenario{hint}")
     values = read_scenario(path, Path() if is_preset else path.parent)
-    _reopen_defaults(values, overrides or {}, source)
+    _reopen_defaults(values, overrides or {})
     return build_scenario(values, overrides or {}, source)
 
 
@@ -49,14 +49,14 @@ def read_scenario(path: Path, base: Path) -> dict[str, Any]:
     return values
 
 
-def _reopen_defaults(values: dict[str, Any], overrides: Mapping[str, Any], source: object) -> None:
+def _reopen_defaults(values: dict[str, Any], overrides: Mapping[str, Any]) -> None:
     """A run's scenario.toml states what `method` and `simulated` filled in. Overriding them must fill it in anew."""
     if not all(key in values for key in ("method", "simulated", "pretraining", "labels_only", "link", "federate")):
         return
     if overrides.get("method", values["method"]) != values["method"]:
-        filled = Scenario.parse({"stations": [{"name": "any"}], "method": values["method"]}, source)
-        for section, table in filled.model_dump(mode="json", include={*chain(*METHODS.values())}).items():
-            values[section] = {key: own for key, own in values.get(section, {}).items() if own != table.get(key)}
+        methods = [tables for name, tables in METHODS.items() if name in (values["method"], overrides["method"])]
+        for section, table in chain(*(tables.items() for tables in methods)):
+            values[section] = {key: own for key, own in values.get(section, {}).items() if key not in table}
     if any(key.split(".")[0] == "simulated" for key in overrides):
         for station in _stations(values):
             if station.get("simulated") == values["simulated"]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from common.classes import CHANGE, NONE, suggestion
 from common.errors import InputError
-from common.period import Period
+from common.pages.period import Period
 from common.protocol.status_report import ReportedEvent
 from server.network.columns import NO_CLOCK, Columns
 from server.network.counts import MOST_CLASSES, WEEK_S, Bins, Counts, ranked

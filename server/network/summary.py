@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime
 from io import StringIO
 
-from common.spreadsheet import inert
+from common.pages.spreadsheet import inert
 from server.network.overview import Overview
 
 FORMAT_VERSION = 1

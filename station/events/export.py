@@ -12,7 +12,7 @@ from typing import TextIO
 from common.classes import CHANGE
 from common.errors import InputError
 from common.files import replacing
-from common.spreadsheet import inert
+from common.pages.spreadsheet import inert
 from station.events.event import Event, ReviewedEvent
 
 STANDARD_OUTPUT = Path("-")

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from common.errors import InputError, RunError
-from common.period import Period
+from common.pages.period import Period
 from station.events.event import Event, ReviewedEvent
 from station.events.source import unicode_name
 from station.monitor.database import Database, open_database

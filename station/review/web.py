@@ -1,4 +1,4 @@
-"""The page's requests. `common.local_page` decides who may make them."""
+"""The page's requests. `common.pages.guard` decides who may make them."""
 
 from pathlib import Path
 from threading import Lock

@@ -3,7 +3,7 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from common.errors import InputError
-from common.local_page import guarded, guarded_server, listen
+from common.pages.guard import guarded, guarded_server, listen
 
 
 @pytest.fixture

@@ -30,8 +30,8 @@ def network(
 ) -> None:
     """See every station's health and events, and the journeys between them, in a local web page."""
     from common.files import write_text
-    from common.local_page import guarded_server, listen
-    from common.period import Period
+    from common.pages.guard import guarded_server, listen
+    from common.pages.period import Period
     from scenarios.deployment.network import open_network
     from server.network.overview import Question
     from server.network.page.render import HTML_SIGNATURE, render

@@ -21,7 +21,7 @@ def events(
     jsonl: JsonlFile = None,
 ) -> None:
     """List the events that monitors have kept."""
-    from common.period import Period
+    from common.pages.period import Period
     from station.events import export
     from station.events.event import ReviewedEvent
     from station.reporting.folders import listing

@@ -17,7 +17,7 @@ def review(
     facts: options.StatedFacts,
 ) -> None:
     """See a station's events and label its snapshots, in a local web page."""
-    from common.local_page import guarded_server, listen
+    from common.pages.guard import guarded_server, listen
     from station.review.session import ReviewSession
     from station.review.web import web_app
 

@@ -14,7 +14,7 @@ from threading import Thread
 
 import httpx
 
-from common.local_page import guarded_server, listen
+from common.pages.guard import guarded_server, listen
 from common.protocol.status_report import MOST_CHANGES, Cursor, Status, StatusReport
 from common.seeds import generator
 from scenarios.benchmarks.bench import Bench, check_only, spread

@@ -1,4 +1,4 @@
-"""The page's requests. `common.local_page` decides who may make them."""
+"""The page's requests. `common.pages.guard` decides who may make them."""
 
 from typing import Annotated
 
@@ -7,7 +7,7 @@ from fastapi.responses import HTMLResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 
 from common.errors import InputError, RunError
-from common.period import Period
+from common.pages.period import Period
 from server.network.overview import Network, Overview, Question
 from server.network.page.render import HERE, render
 from server.network.summary import summary_csv

@@ -5,8 +5,8 @@ from threading import Thread
 import pytest
 
 from common.errors import InputError
-from common.local_page import guarded_server, listen
-from common.period import Period
+from common.pages.guard import guarded_server, listen
+from common.pages.period import Period
 from server.network import overview
 from server.network.health import judge
 from server.network.overview import Network, Question

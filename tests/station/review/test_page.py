@@ -15,7 +15,7 @@ from selenium.webdriver.support.select import Select
 
 import jamwatch
 from common.classes import CHANGE
-from common.local_page import guarded_server, listen
+from common.pages.guard import guarded_server, listen
 from jamwatch.cli.station.events import events as list_events
 from station.inference.classifier import Classifier
 from station.inference.ensemble import Opinions

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from common.errors import InputError
-from common.period import Period
+from common.pages.period import Period
 from tests.reports import MONDAY_S
 
 

@@ -1,0 +1,1 @@
+"""What the review page, the network's page and their exports share."""
