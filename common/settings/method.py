@@ -33,7 +33,7 @@ class Training(Strict):
     """One member's training at one station. It lasts `steps`, unless `epochs` is set."""
 
     optimizer: Optimizer = "muon"
-    learning_rate: PositiveFloat = 8e-3
+    learning_rate: PositiveFloat = 6e-3
     cooling: NonNegativeFloat = 0.5  # The rate of round r is `learning_rate / r ** cooling`.
     weight_decay: NonNegativeFloat = 0.01
     batch: Annotated[int, Field(ge=2, le=4096)] = 16
@@ -45,7 +45,7 @@ class Training(Strict):
     inject: bool = True
     transplant: bool = True
     harmless: bool = True
-    odd_share: OutlierShare = 0.1  # of a batch: made jammers of no class, to train `unknown`
+    odd_share: OutlierShare = 0.08  # of a batch: made jammers of no class, to train `unknown`
     blind_share: Share = 0.2  # of examples shown as if their receiver's floor were not known
     frozen: tuple[Stage, ...] = ("layer4",)
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
@@ -22,9 +22,7 @@ from station.recordings.spectrum import spread
 log = logging.getLogger(__name__)
 
 LOOK_AHEAD = 64  # snapshots of a long recording's first LASTING_S, from which its floor begins
-EVERYWHERE = Decision(
-    "noise", 1.0, 1.0
-)  # The network is blind to the level, so it cannot see noise that fills the band.
+LOUD_BURSTS_DB = 9  # Bursts that raise a whole snapshot's power so far are not harmless.
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,14 +41,14 @@ class Heard:
 
     item: Item
     record: np.void
-    level_db: float
+    level_db: float  # apart from bursts
     floor: Profile
     standing: Profile | None
     floor_is_clean: bool
     has_tone: bool  # beside the DC offset
     stands_out: bool  # from what is standing
     change: Change | None = None  # that became certain with this snapshot
-    decision: Decision = EVERYWHERE
+    decision: Decision = field(init=False)
     on_top: bool = False  # The decision is of a jammer beside what is standing.
 
 
@@ -161,6 +159,13 @@ def _against(classifier: Classifier, heard: Sequence[Heard], floors: Sequence[Pr
     own = [Floor(floor.shape_db, classifier.floor(each.item[1].receiver).grain) for each, floor in pairs]
     decisions = classifier.decisions(Inputs.of(np.array([each.record for each in heard]), np.arange(len(own)), own))
     return [
-        EVERYWHERE if decision.label == NONE and each.level_db > floor.level_db + GAIN_DB else decision
+        _by_level(each, floor) or decision if decision.label == NONE else decision
         for decision, (each, floor) in zip(decisions, pairs, strict=True)
     ]
+
+
+def _by_level(heard: Heard, floor: Profile) -> Decision | None:
+    """The network is blind to the level, and takes one or two pulses of noise for harmless bursts, however loud."""
+    if heard.level_db > floor.level_db + GAIN_DB:
+        return Decision("noise", 1.0, 1.0)
+    return Decision("pulsed", 1.0, 1.0) if heard.record["level_db"] > heard.level_db + LOUD_BURSTS_DB else None

@@ -1,5 +1,7 @@
 """A station's alarm threshold, from its training data alone."""
 
+from typing import Any
+
 import numpy as np
 
 DEFAULT_THRESHOLD = 0.5
@@ -11,14 +13,16 @@ FEWEST_CLEAN = 50
 PRIOR_STEPS = 20
 
 
-def alarm_threshold(clean: np.ndarray, unlabelled: np.ndarray, budget: float) -> float:
+def alarm_threshold(clean: np.ndarray, unlabelled: np.ndarray, budget: float, odds: float = 1) -> float:
     """The station's Bayes threshold, or higher if more than `budget` of clean snapshots would raise one.
 
     Both arrays hold probabilities of interference. Sixty labels cannot show a rate of one in 200, so the unlabelled
     snapshots count too, each by its chance of being clean. With too few even so, the budget cannot be applied.
+    The true odds of a jammer are taken to be `odds` times the members'.
     """
     if budget == 1:
         return DEFAULT_THRESHOLD
+    clean, unlabelled = _times_odds(clean, odds), _times_odds(unlabelled, odds)
     share, chance_of_jammed = jammed_share(unlabelled)
     bayes = min((1 - share) / (1 - share + MISS_COST * share), HIGHEST_BAYES)
     scores = np.concatenate([clean, unlabelled])
@@ -27,7 +31,7 @@ def alarm_threshold(clean: np.ndarray, unlabelled: np.ndarray, budget: float) ->
     count = false_alarms.max(initial=0)
     too_many = false_alarms > max(budget * count, 1)  # Less than one false alarm cannot be told from none.
     needed = scores[order][too_many].max(initial=0) if count >= FEWEST_CLEAN else 0
-    return float(np.clip(max(bayes, needed), LOWEST_THRESHOLD, HIGHEST_THRESHOLD))
+    return float(np.clip(_times_odds(max(bayes, needed), 1 / odds), LOWEST_THRESHOLD, HIGHEST_THRESHOLD))
 
 
 def jammed_share(scores: np.ndarray) -> tuple[float, np.ndarray]:
@@ -40,3 +44,7 @@ def jammed_share(scores: np.ndarray) -> tuple[float, np.ndarray]:
         share = float(chance.sum() + 1) / (len(scores) + 1 + MISS_COST)  # With no scores, the threshold is one half.
         chance = share * scores / (share * scores + (1 - share) * (1 - scores))
     return share, chance
+
+
+def _times_odds(probability: Any, factor: float) -> Any:
+    return factor * probability / (1 + (factor - 1) * probability)

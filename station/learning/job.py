@@ -18,6 +18,7 @@ from station.inference.threshold import alarm_threshold
 from station.learning.scoring import score
 from station.training import members
 
+HARMLESS_ODDS = 3  # Clean examples full of harmless effects are harder than real sky, and make the members too shy.
 REFERENCE_SNAPSHOTS = 2000  # of each sort, for the alarm threshold
 
 
@@ -54,6 +55,7 @@ def evaluate(ensemble: Ensemble, job: Job, unlabelled: np.ndarray | None = None)
     if unlabelled is None:
         unlabelled = ensemble.probabilities(dataset.inputs, job.sample(dataset.unlabelled, REFERENCE_SNAPSHOTS))
     clean = ensemble.probabilities(dataset.inputs, job.sample(dataset.clean, REFERENCE_SNAPSHOTS))
-    threshold = alarm_threshold(interference(clean), interference(unlabelled), job.scenario.alarm.budget)
+    odds = HARMLESS_ODDS if job.scenario.training.harmless and ensemble.model.card.details else 1
+    threshold = alarm_threshold(interference(clean), interference(unlabelled), job.scenario.alarm.budget, odds)
     answers = [names[index] for index in decide(ensemble.probabilities(dataset.inputs, dataset.test), threshold)]
     return Reply(threshold=threshold, score=score(dataset, answers) if answers else None)

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from common.classes import CLASSES, INTERFERENCE, NONE, UNKNOWN, is_new
-from common.model.front_end import ROWS
 from common.parallel import in_blocks
 from common.settings.method import Training
 from station.data.dataset import Dataset
@@ -17,7 +16,7 @@ from station.synthesis.clutter import other_receiver
 from station.synthesis.injection import fading, inject
 from station.synthesis.transplants import remade, transplant
 
-INJECTED = ("chirp", "chirp", "multitone", "pulsed", *CLASSES[1:])  # The most varied classes come more often.
+INJECTED = ("chirp", "chirp", "hopper", "multitone", "pulsed", "noise", *CLASSES[1:])  # BPSK is the easiest.
 MADE_WEIGHT = 2
 LENIENT_SHARE = 0.85
 REMADE_SHARE = 0.5  # of the transplants of a new class
@@ -27,7 +26,6 @@ CROPPED_SHARE, SHORTEST, LONGEST = (
     2000,
     2**15,
 )  # of the backgrounds are cut short, as another receiver's snapshots are
-TILTED_SHARE, TILT_DB = 0.15, 4  # from edge to edge, as a new cable gives
 OTHER_RECEIVER_SHARE = 0.5  # of the clean examples
 HARMLESS_SHARE = 0.4  # of injected jammers; a clean copy always gets harmless effects
 LONGEST_HARMLESS_S = 0.02  # In a longer snapshot, a burst that can be seen lasts long enough to be interference.
@@ -38,7 +36,7 @@ def injected(
 ) -> Examples:
     """Ideal jammers and harmless effects on the clean snapshots `backgrounds`."""
     brief, drawn = _brief(dataset, backgrounds), _drawn(training, backgrounds)
-    labels = [NONE] * (drawn // 2 * (training.harmless and brief))
+    labels = [NONE] * (drawn // 3 * (training.harmless and brief))
     labels += np.resize(INJECTED, drawn * 2 // 3 * training.inject).tolist()
     if training.inject and not brief and dataset.folder.kind == "spectrogram":
         labels += [INTERFERENCE] * drawn + [NONE] * (drawn // 2)
@@ -86,8 +84,6 @@ def _added(
         for record, snapshot, index in zip(records, snapshots, block, strict=True):
             if labels[index] == NONE and snapshot.ndim == 1 and rngs[index].random() < OTHER_RECEIVER_SHARE:
                 record["details"] = details(other_receiver(snapshot[:MOST_SAMPLES], rngs[index])[None])[0]
-            if training.harmless and brief and rngs[index].random() < TILTED_SHARE:
-                record["views"] += rngs[index].uniform(-TILT_DB, TILT_DB) * np.linspace(-0.5, 0.5, ROWS)[:, None]
         return records
 
     return _made(analysed, dataset, rows, allowed_classes(labels, classes))

@@ -69,9 +69,9 @@ def _ramp(rng: Rng) -> Callable[[np.ndarray], np.ndarray]:
 
 
 def _hops(count: int, rng: Rng) -> np.ndarray:
-    dwell = log_uniform(rng, 6, count / 3)
+    dwell = log_uniform(rng, 6, count / 3) if rng.random() < 0.5 else log_uniform(rng, count / 250, count / 12) + 6
     hop = (rng.random() + np.arange(count) / dwell).astype(int)
-    span = log_uniform(rng, min(max(0.06, 5 / dwell), 0.6), 0.95)
+    span = rng.uniform(0.3, 0.95) if rng.random() < 0.5 else log_uniform(rng, min(max(0.06, 5 / dwell), 0.6), 0.95)
     channels = np.linspace(-0.5, 0.5, int(log_uniform(rng, 5, 200)))
     visits = rng.choice(channels, hop[-1] + 1) if hop[-1] > 8 else np.resize(rng.permutation(channels), hop[-1] + 1)
     frequency = (_centre(rng) * (1 - span) + span * visits)[hop]
@@ -120,7 +120,7 @@ def _pulses(count: int, rng: Rng) -> np.ndarray:
 
 
 def _noise(count: int, rng: Rng) -> np.ndarray:
-    width = rng.uniform(0.08, 0.75) if rng.random() < 0.5 else log_uniform(rng, max(0.001, 6 / count), 0.1)
+    width = rng.uniform(0.08, 0.7) if rng.random() < 0.65 else log_uniform(rng, max(0.001, 6 / count), 0.1)
     return _filtered(white_noise(count, rng), _centre(rng), width, int(log_uniform(rng, 2, 40)))
 
 

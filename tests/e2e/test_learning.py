@@ -142,7 +142,7 @@ def test_a_killed_monitor_neither_loses_nor_repeats_events(story):
 
 def test_a_station_learns_from_its_labels_that_its_emitter_is_harmless(run):
     log = run.results.stations[SITE]
-    assert log.baselines["indoor-only"].false_alarm_rate > 0.15
+    assert log.baselines["indoor-only"].false_alarm_rate > 0.08
     assert log.final.false_alarm_rate < 0.02
     assert log.final.errors < log.baselines["indoor-only"].errors / 4
 

@@ -19,6 +19,7 @@ from station.spectrogram import WHOLE
 
 Arm = Callable[[Trial], Score]
 PAPER = {"method": "paper", "rounds": 3}  # The paper finds three repetitions enough.
+NO_INJECTION = {"pretraining.inject": False, "training.inject": False}
 BAND_ROWS = 8
 PLOTTED_UP_TO_DB = 15
 ON_TOP: Settings = {"color": "black", "linewidth": 2.5, "zorder": 3}
@@ -30,21 +31,22 @@ def _run(trial: Trial, name: str, settings: Settings, emitters: bool) -> Metrics
     return trial.run(name, settings)
 
 
-def arms(settings: Mapping[str, Settings], emitters: bool = False) -> dict[str, Arm]:
-    def learned(name: str, trial: Trial) -> Score:
-        return final_score(_run(trial, name, settings[name], emitters))
+def _learned(name: str, settings: Settings, emitters: bool, trial: Trial) -> Score:
+    return final_score(_run(trial, name, settings, emitters))
 
-    return {name: partial(learned, name) for name in settings}
+
+def arms(settings: Mapping[str, Settings], emitters: bool = False) -> dict[str, Arm]:
+    return {name: partial(_learned, name, own, emitters) for name, own in settings.items()}
 
 
 def _baseline(name: str, trial: Trial, emitters: bool = False) -> Score:
     return baseline_score(_run(trial, "baselines", {"rounds": 0, "baselines": True}, emitters), name)
 
 
-def _without_injection(trial: Trial) -> Score:
-    """In pre-training too, so this arm has a start of its own."""
-    settings = {"seed": trial.seed, "pretraining.inject": False, "training.inject": False}
-    return final_score(trial.bench.run(f"{trial.path.name}/no-injection", [trial.lab, *trial.highways()], settings))
+def _from_scratch(name: str, settings: Settings, trial: Trial) -> Score:
+    """An arm that changes pre-training too."""
+    stations = [trial.lab, *trial.highways()]
+    return final_score(trial.bench.run(f"{trial.path.name}/{name}", stations, {"seed": trial.seed, **settings}))
 
 
 def _all_labelled(labels: Rows, truth: Rows) -> Rows:
@@ -94,7 +96,7 @@ EMITTERS: dict[str, Arm] = {
 }
 ABLATION = (
     DEFAULT
-    | {"no injected jammers": _without_injection}
+    | {"no injected jammers": partial(_from_scratch, "no-injection", NO_INJECTION)}
     | arms(
         {
             "no transplanted jammers": {"training.transplant": False},

@@ -88,6 +88,12 @@ def test_a_level_that_rises_and_falls_is_a_jammer_but_gain_control_is_not(run, t
     assert [event.peak_jnr_db for event in events] == pytest.approx([rise_db] * len(expected), abs=1)
 
 
+@pytest.mark.parametrize(("burst_db", "expected"), [(20, [("pulsed", 10, 20)]), (10, [])])
+def test_bursts_are_harmless_only_while_they_add_little_power(run, tmp_path, burst_db, expected):
+    bursts = times(10, lambda: sky(dc=0) * np.where(N < COUNT // 8, from_db(burst_db) ** 0.5, 1) + 0.5)
+    assert spans(jamwatch.find_events(run, recorded(tmp_path, times(10, sky) + bursts + times(10, sky)))) == expected
+
+
 def test_a_tone_that_turns_slowly_or_pins_the_converter_is_no_dc_offset(run, tmp_path):
     turning = [sky(tone(50 / 8e6, 40) * np.exp(0.1j * np.pi * n)) for n in range(20)]
     [event] = jamwatch.find_events(run, recorded(tmp_path, turning))

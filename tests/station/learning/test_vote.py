@@ -99,3 +99,7 @@ def test_true_labels_overrule_a_class_that_they_dispute_and_are_never_outnumbere
     verdict = judge(logits([[1, 0, 0]] * 200 + [[0, 1, 0]] * 7 + [[0, 0, 1]] * 3), Vote())
     ruled = overruled(verdict, {"chirp"}, 61, np.random.default_rng(0))
     assert Counter(ruled.labels) == {"none": 61, "hopper": 3, "": 146}
+
+
+def test_odds_that_count_threefold_lower_the_threshold_from_four_to_one_to_four_to_three():
+    assert alarm_threshold(np.zeros(100), np.zeros(500), 0.005, odds=3) == pytest.approx(4 / 7)

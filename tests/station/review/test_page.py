@@ -217,7 +217,7 @@ def test_by_keyboard_an_event_is_marked_harmless_here_and_in_exports(page, serve
     page.click("#classes button")
     assert page.text("#topic") == "Labelled none 1 of 1 labelled"
 
-    list_events(folder, csv=(table := folder.parent / "events.csv"), jsonl=(lines := folder.parent / "events.jsonl"))
+    list_events([folder], csv=(table := folder.parent / "events.csv"), jsonl=(lines := folder.parent / "events.jsonl"))
     rows = csv.DictReader(table.read_text().splitlines())
     assert [(row["label"], row["reviewed_as"]) for row in rows] == [("multitone", "none"), ("multitone", "")]
     assert [json.loads(line)["reviewed_as"] for line in lines.read_text().splitlines()] == ["none", None]
