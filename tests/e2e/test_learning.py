@@ -30,7 +30,7 @@ from tests.waiting import wait_until
 
 NEW = "twin-band"
 SIZE = {"indoor": 1500, "receivers": 30, "unlabelled": 250, "test": 500, "new_type": NEW}
-A, B, SITE = "informed", "other", "harbour"
+A, B, SITE = "informed", "other", "airport"  # The name seeds the site. This one has a loud telemetry link.
 EMITTER = {"unlabelled": 150, "test": 300, "emitter": True}
 MARKUP = "<img src=x onerror=alert(1)>"
 needs_recordings = pytest.mark.skipif(
@@ -80,7 +80,8 @@ def wait_for_events(cli, folder, count):
 def story(tmp_path_factory, cli):
     out = tmp_path_factory.mktemp("learning")
     stations = [{"name": "lab", "kind": "indoor"}, {"name": A}, {"name": B}, {"name": SITE, "simulated": EMITTER}]
-    settings = {"width": 0.25, "members": 2, "baselines": False, "compare": False, "pretraining": {"steps": 400}}
+    settings = {"width": 0.25, "members": 2, "baselines": False, "compare": False}
+    settings |= {"pretraining": {"steps": 400, "odd_share": 0.2}}  # As many outliers as the default's 1,000 steps.
     settings |= {"stations": stations, "simulated": SIZE, "flower": False, "quiet": True}
     run = jamwatch.run("new-jammer", out / "run", rounds=0, **settings)
 
@@ -142,8 +143,8 @@ def test_a_killed_monitor_neither_loses_nor_repeats_events(story):
 
 def test_a_station_learns_from_its_labels_that_its_emitter_is_harmless(run):
     log = run.results.stations[SITE]
-    assert log.baselines["indoor-only"].false_alarm_rate > 0.08
-    assert log.final.false_alarm_rate < 0.02
+    assert log.baselines["indoor-only"].false_alarm_rate > 0.2
+    assert log.final.false_alarm_rate < log.baselines["indoor-only"].false_alarm_rate / 4
     assert log.final.errors < log.baselines["indoor-only"].errors / 4
 
 

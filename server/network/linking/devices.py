@@ -16,7 +16,7 @@ from server.network.linking.signature import Signature, Signatures
 PERIOD_DRIFT = 0.007  # between two days, as a share
 SAME, ALIKE = 1.8, 6.0  # standard deviations
 FAR = 20.0
-OTHER_ROUTE = 1.5  # What it counts for that two journeys share no station.
+OTHER_ROUTE = 2.3  # What it counts for that two journeys share no station.
 
 
 @dataclass(frozen=True)
