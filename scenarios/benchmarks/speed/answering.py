@@ -66,12 +66,15 @@ def classifying(trial: Trial) -> list[Cells]:
     dataset, ensemble = trial.dataset(station), Ensemble(model)
     rows, images, networks = dataset.test, dataset.inputs.images(dataset.test), [plain.resnet() for _ in model.members]
     for network, flat in zip(networks, model.members, strict=True):
-        network.load_state_dict(from_flat(flat, model.card).state_dict())
+        member = from_flat(flat, model.card)
+        network.add_module("details", member.details)
+        network.load_state_dict(member.state_dict())
+    details = dataset.inputs.details(rows)
     torch.set_num_threads(cores())
     found = {}
 
     def theirs() -> None:
-        logits = torch.nn.functional.pad(plain.predict(networks, images), (0, 1))
+        logits = torch.nn.functional.pad(plain.predict(networks, images, details), (0, 1))
         found["theirs"] = decide(logits.softmax(dim=2).mean(dim=0).numpy(), DEFAULT_THRESHOLD)
 
     def ours() -> None:

@@ -1,5 +1,7 @@
 """The baselines' PyTorch, as its tutorials write it: torchvision's ResNet18, eager, in float32."""
 
+from typing import Any
+
 import numpy as np
 import torch
 import torchvision
@@ -25,7 +27,13 @@ def train(network: torch.nn.Module, images: np.ndarray, labels: np.ndarray, trai
 
 
 @torch.no_grad()
-def predict(networks: list[torch.nn.Module], images: np.ndarray) -> torch.Tensor:
-    """(members, images, classes): the logits."""
-    batches = torch.tensor(images).split(64)
-    return torch.stack([torch.cat([network.eval()(batch) for batch in batches]) for network in networks])
+def predict(networks: list[Any], images: np.ndarray, details: np.ndarray) -> torch.Tensor:
+    """(members, images, classes): the logits. Each network is `resnet()` with a member's `details` layer."""
+
+    def logits(net: Any, batch: torch.Tensor, its_details: torch.Tensor) -> torch.Tensor:
+        maps = net.layer2(net.layer1(net.maxpool(net.relu(net.bn1(net.conv1(batch))))))
+        maps = net.layer4(net.layer3(maps + net.details(its_details)[..., None, None]))
+        return net.fc(net.avgpool(maps).flatten(1))
+
+    batches = list(zip(torch.tensor(images).split(64), torch.tensor(details).split(64), strict=True))
+    return torch.stack([torch.cat([logits(network.eval(), *batch) for batch in batches]) for network in networks])
