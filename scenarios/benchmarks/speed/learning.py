@@ -108,7 +108,8 @@ def on_gpu(trial: Trial) -> list[Cells]:
     ensemble = Ensemble(model)
     on_cpu = ensemble.logits(ensemble.features(dataset.inputs, dataset.labelled))[..., : len(CLASSES)].argmax(axis=2)
     with torch.no_grad():
-        logits = torch.stack([from_flat(flat, model.card)(to_device(images)) for flat in model.members])
+        inputs = to_device(images), to_device(dataset.inputs.details(dataset.labelled))
+        logits = torch.stack([from_flat(flat, model.card)(*inputs) for flat in model.members])
     on_cuda = logits[..., : len(CLASSES)].argmax(dim=2).cpu().numpy()
     work = f"Training the ensemble, {GPU_STEPS} steps, on {torch.cuda.get_device_name()}"
     return [ratio(work, times[0], times[1], f"{np.mean(on_cpu == on_cuda):.1%} of answers as on the processor")]

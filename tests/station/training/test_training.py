@@ -9,6 +9,7 @@ from common.classes import CLASSES
 from common.model.file import Model, ModelCard
 from common.model.front_end import DETAILS, SHAPE
 from common.settings.method import METHODS, Training
+from scenarios.benchmarks.speed import plain
 from station.data.examples import Examples, allowed_classes
 from station.floor import Floor, Inputs
 from station.inference.ensemble import Ensemble
@@ -57,6 +58,16 @@ def test_a_full_width_member_is_torchvisions_resnet18(rng, monkeypatch):
     ours.load_state_dict(theirs.state_dict())
     images = torch.randn(4, *SHAPE)
     torch.testing.assert_close(ours(images, None), theirs(images), atol=1e-4, rtol=1e-4)
+
+
+def test_the_speed_baseline_computes_what_a_member_does(rng, monkeypatch):
+    monkeypatch.setattr(networks, "has_bfloat16", lambda: False)
+    ours, theirs = new_network(card(1.0), rng).cpu().eval(), plain.resnet()
+    theirs.add_module("details", ours.details)
+    theirs.load_state_dict(ours.state_dict())
+    images, details = torch.randn(4, *SHAPE), torch.randn(4, DETAILS)
+    [logits] = plain.predict([theirs], images.numpy(), details.numpy())
+    torch.testing.assert_close(logits, ours.fc(ours.features(images, details)), atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("width", [1 / 16, 0.3, 1])
