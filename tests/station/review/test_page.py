@@ -221,7 +221,7 @@ def test_by_keyboard_an_event_is_marked_harmless_here_and_in_exports(page, serve
     rows = csv.DictReader(table.read_text().splitlines())
     assert [(row["label"], row["reviewed_as"]) for row in rows] == [("multitone", "none"), ("multitone", "")]
     assert [json.loads(line)["reviewed_as"] for line in lines.read_text().splitlines()] == ["none", None]
-    list_events(folder)
+    list_events([folder])
     assert ["reviewed as none" in line for line in capsys.readouterr().out.splitlines()] == [True, False]
 
 
