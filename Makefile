@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: demo test install
+.PHONY: demo test install builtin
 
 demo: install
 	$(VENV)/bin/jamwatch run indoor-to-highway
@@ -13,6 +13,9 @@ test: install
 	$(VENV)/bin/lint-imports
 	$(VENV)/bin/mypy
 	$(VENV)/bin/pytest --numprocesses 2 --dist loadfile
+
+builtin: install
+	$(VENV)/bin/python scenarios/scripts/train_builtin.py
 
 install: $(VENV)/installed
 

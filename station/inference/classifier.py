@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from common.builtin import is_builtin, named_run
 from common.classes import suggestion
 from common.errors import InputError
 from common.files import change_mark
 from common.model.file import Model, load_model
-from common.run_folder import RunFolder
 from station.floor import NO_FLOOR, Floor, Inputs
 from station.inference.calibration import Calibration
 from station.inference.decision import decide, interference
@@ -32,10 +32,12 @@ class Decision(NamedTuple):
 
 
 def open_model(run: Path, station: str | None) -> tuple[Model, Calibration]:
-    folder = RunFolder(run)
+    folder = named_run(run)
     model = load_model(folder.model_of(station))
     if station is None:
         return model, Calibration(threshold=DEFAULT_THRESHOLD)
+    if is_builtin(run):
+        raise InputError(f"--station {station}: {run} suits any receiver, and has no stations: leave out --station")
     if not (names := folder.station_names()):
         raise InputError(
             f"--station {station}: {run} holds no station's calibration. In a deployment each station keeps its own: "
@@ -52,7 +54,7 @@ class Classifier:
     def __init__(self, run: Path, station: str | None = None) -> None:
         model, self.calibration = open_model(run, station)
         self.card, self.ensemble = model.card, Ensemble(model).loaded()
-        with RunFolder(run).model_of(station).open("rb") as file:
+        with named_run(run).model_of(station).open("rb") as file:
             self.version = f"r{self.card.round}-{hashlib.file_digest(file, 'sha256').hexdigest()[:8]}"
         self._floors: dict[str, Floor] = {}
 
@@ -93,7 +95,7 @@ class Classifier:
 
 def model_files(run: Path, station: str | None) -> list[Path]:
     """What a Classifier reads: the model first."""
-    folder = RunFolder(run)
+    folder = named_run(run)
     return [folder.model_of(station), *([] if station is None else [folder.station(station).calibration])]
 
 
