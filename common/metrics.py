@@ -3,15 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Literal, Self
+from typing import Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError, computed_field
 
 from common.classes import INTERFERENCE, NONE
 from common.errors import InputError
+from common.files import write_text
 from common.settings.scenario import StationKind
 
 InputKind = Literal["iq", "spectrogram"]
+FORMAT_VERSION: Final = 2  # Version 1 held every round, and nothing about the gate.
+LATEST_ROUNDS, EARLIER_ROUNDS = 200, 100  # that a station's log holds at most
 
 
 class Record(BaseModel):
@@ -99,6 +102,9 @@ class VoteCount(Record):
     checked: NonNegativeInt  # accepted snapshots whose truth is known
     right: NonNegativeInt
     disagreement: float
+    jammers_checked: int = 0  # of `checked`, those that are not `none`
+    jammers_right: int = 0
+    passes: int = 0  # found among the snapshots
 
 
 class Holdings(Record):
@@ -118,6 +124,9 @@ class RoundLog(Record):
     refused: str | None = None  # why the update was left out of the average
     score: Score | None = None  # of the model that came out of this round
     threshold: float | None = None
+    contradicted: int = 0  # labels that it did not train on, and that wait on its review page
+    objection: str | None = None  # why the station found this round's model clearly worse than the one before
+    held_back: bool = False  # The round changed no weight, since stations objected.
 
 
 class StationLog(Record):
@@ -127,6 +136,7 @@ class StationLog(Record):
     baselines: dict[str, Score] = {}
     rounds: list[RoundLog] = []
     missed: dict[str, str] = {}  # the steps outside the rounds that it was left out of, and why
+    left: bool = False  # It is no longer in the scenario.
 
     def hold(self, holdings: Holdings) -> None:
         """Take the station's word for what it has. The always-none baseline follows from that alone."""
@@ -137,12 +147,20 @@ class StationLog(Record):
 
     def last_used(self, before: int) -> int:
         """The latest earlier round in which its update was averaged, or 0."""
-        return max((e.round for e in self.rounds if e.round < before and e.examples and not e.refused), default=0)
+        used = (entry for entry in self.rounds if entry.examples and not entry.refused and not entry.held_back)
+        return max((entry.round for entry in used if entry.round < before), default=0)
 
     def at(self, round_: int) -> RoundLog:
         """The log of a round, counted from 1."""
-        self.rounds += [RoundLog(round=number + 1) for number in range(len(self.rounds), round_)]
-        return self.rounds[round_ - 1]
+        last = self.rounds[-1].round if self.rounds else 0
+        self.rounds += [RoundLog(round=number + 1) for number in range(max(last, round_ - LATEST_ROUNDS), round_)]
+        return next((entry for entry in reversed(self.rounds) if entry.round == round_), RoundLog(round=round_))
+
+    def thin(self) -> None:
+        """Keep the latest rounds, and every 2nd, 4th, 8th, ... of the earlier ones, so that the log stops growing."""
+        earlier = self.rounds[-1].round - LATEST_ROUNDS if self.rounds else 0
+        step = 2 ** (max(earlier - 1, 0) // EARLIER_ROUNDS).bit_length()
+        self.rounds = [entry for entry in self.rounds if entry.round > earlier or entry.round % step == 0]
 
     @property
     def final(self) -> Score | None:
@@ -152,10 +170,16 @@ class StationLog(Record):
 class Metrics(Record):
     """The content of `metrics.json`."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = FORMAT_VERSION
     classes: tuple[str, ...]
     stations: dict[str, StationLog]
     finished: bool = False
+
+    def save(self, path: Path) -> None:
+        for station in self.stations.values():
+            station.thin()
+        self.format_version = FORMAT_VERSION
+        write_text(path, self.model_dump_json(indent=1))
 
     @classmethod
     def load(cls, path: Path) -> Self:

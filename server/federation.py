@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from common.builtin import named_run
 from common.classes import CLASSES, NONE
 from common.errors import InputError, RunError
-from common.files import write_text
 from common.metrics import Holdings, InputKind, Metrics, StationLog
 from common.model.file import Model, ModelCard, load_model, save_model
 from common.model.front_end import DETAILS
@@ -60,7 +60,7 @@ class Federation:
         return metrics
 
     def _prepare(self, stations: list[StationSpec]) -> Metrics:
-        """A station that is not there yet holds nothing until it joins."""
+        """A station that is not there yet holds nothing until it joins. One that has left keeps its log."""
         replies = {task.station.name: reply for task, reply, _ in self.transport.ask(self._tasks("prepare", stations))}
         held, absent = {}, {}
         for name, reply in sorted(replies.items()):
@@ -72,17 +72,24 @@ class Federation:
                 held[name] = reply.holdings
         check_quorum("a start", len(stations), absent, self.scenario.link.quorum)
 
-        if self.run.metrics.exists():
+        if resumed := self.run.metrics.exists():
             metrics = Metrics.load(self.run.metrics).model_copy(update={"finished": False})
-            for name, holdings in held.items():
-                declared = {"new_classes": holdings.new_classes}
-                metrics.stations[name].holdings = metrics.stations[name].holdings.model_copy(update=declared)
         else:
-            nothing = Holdings(input=_one_kind_of_input(held), labels={}, unlabelled=0, test={})
-            logs = {s.name: StationLog(kind=s.kind, simulated=bool(s.simulated), holdings=nothing) for s in stations}
-            for name, holdings in held.items():
-                logs[name].hold(holdings)
-            metrics = Metrics(classes=_classes(logs.values()), stations=logs)
+            metrics = Metrics(classes=CLASSES, stations={})
+        logs = metrics.stations
+        kind = next(iter(logs.values())).holdings.input if resumed else _one_kind_of_input(held)
+        for station in stations:
+            if (name := station.name) not in logs:
+                nothing = Holdings(input=kind, labels={}, unlabelled=0, test={})
+                logs[name] = StationLog(kind=station.kind, simulated=bool(station.simulated), holdings=nothing)
+                if name in held and held[name].input == kind:
+                    logs[name].hold(held[name])
+            elif name in held:
+                logs[name].holdings = logs[name].holdings.model_copy(update={"new_classes": held[name].new_classes})
+        for name, station_log in logs.items():
+            station_log.left = name not in replies
+        if not resumed:
+            metrics.classes = _classes(logs.values())
         for name in replies:
             _note(metrics, name, "prepare", absent.get(name))
         return metrics
@@ -94,7 +101,7 @@ class Federation:
         details = DETAILS if kind == "iq" else 0
         card = ModelCard(classes=metrics.classes, width=scenario.width, input=kind, open_set=open_set, details=details)
         if scenario.start_from:
-            model = load_model(RunFolder(scenario.start_from).model)
+            model = load_model(named_run(scenario.start_from).model)
             if model.card.input != card.input:
                 raise InputError(f"start_from: that model reads {model.card.input}, but the stations hold {card.input}")
             earlier = model.card.model_copy(update={"round": 0, "joined": 0, "open_set": open_set})
@@ -198,7 +205,7 @@ class Federation:
         ]
 
     def _save(self, metrics: Metrics) -> None:
-        write_text(self.run.metrics, metrics.model_dump_json(indent=1))
+        metrics.save(self.run.metrics)
 
 
 def _note(metrics: Metrics, name: str, step: Step, reason: str | None) -> None:

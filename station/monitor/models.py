@@ -10,6 +10,7 @@ from errno import EDQUOT, ENOSPC
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from common.builtin import named_run
 from common.errors import InputError
 from station.inference.classifier import Classifier, model_files, model_mark
 from station.monitor.database import Database
@@ -114,7 +115,9 @@ class Models:
             copy = Path(scratch) / "run"
             try:
                 for file in model_files(self.run, self.station):
-                    (place := copy / file.relative_to(self.run)).parent.mkdir(parents=True, exist_ok=True)
+                    (place := copy / file.relative_to(named_run(self.run).path)).parent.mkdir(
+                        parents=True, exist_ok=True
+                    )
                     shutil.copyfile(file, place)
                 classifier = Classifier(copy, self.station)
             except (InputError, FileNotFoundError, NotADirectoryError) as error:
