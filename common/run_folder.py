@@ -14,8 +14,10 @@ class StationHome:
 
     calibration = Inside("calibration.json")
     questions = Inside("questions.json")
-    examples = Inside("examples.png")
-    model = Inside("model.safetensors")  # only where stations learn alone
+    contradicted = Inside("contradicted.json")
+    gallery = Inside("examples.json")
+    examples = Inside("examples.png")  # as 0.2.0 drew them
+    model = Inside("model.safetensors")  # only where it learns alone, or keeps an earlier model that it finds better
     residuals = Inside("remainders")
     progress = Inside("progress")
 
@@ -27,6 +29,8 @@ class RunFolder:
     scenario = Inside("scenario.toml")
     model = Inside("model.safetensors")
     metrics = Inside("metrics.json")
+    provenance = Inside("provenance.json")
+    tidy_rows = Inside("results.csv")
     report = Inside("report.html")
     log = Inside("flower.log")
     lock = Inside(".lock")
