@@ -33,3 +33,7 @@ def main() -> None:
     except (InputError, RunError, OSError) as error:
         print(f"jamwatch: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except ModuleNotFoundError as error:
+        mend = "run `make install` in the checkout, or `pip install` its path"
+        print(f"jamwatch: this command needs {error.name}, which the light install leaves out: {mend}", file=sys.stderr)
+        sys.exit(1)

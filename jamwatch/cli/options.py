@@ -28,7 +28,9 @@ RECEIVER_FLAGS = {
     "trust_format": ("--trust-format", bool, None, "Read the bytes as stated, even if they do not look like that."),
 }
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
-RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
+RunPath = Annotated[
+    Path, typer.Argument(metavar="RUN", help="A run folder, or builtin for the model that comes with jamwatch.")
+]
 Station = Annotated[str | None, typer.Option(help="Use this station's noise floor and alarm threshold.")]
 ScenarioName = Annotated[str, typer.Argument(help="A built-in name, such as indoor-to-highway, or a TOML file.")]
 StationPath = Annotated[Path, typer.Argument(metavar="FOLDER", help="A station folder.")]

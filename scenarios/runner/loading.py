@@ -7,10 +7,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from common.builtin import is_builtin, named_run
 from common.classes import suggestion
 from common.errors import InputError
 from common.model.file import load_model
-from common.run_folder import RunFolder
 from common.settings.method import METHODS
 from common.settings.scenario import Scenario, StationSpec
 from common.settings.strict import read_toml
@@ -108,7 +108,7 @@ def _override(values: dict[str, Any], key: str, value: Any) -> None:
 def _anchor(values: dict[str, Any], base: Path) -> None:
     for table in (values, *_stations(values)):
         for key in ("data", "start_from", "cache"):
-            if isinstance(table.get(key), str | Path):
+            if isinstance(table.get(key), str | Path) and not (key == "start_from" and is_builtin(table[key], base)):
                 table[key] = (base / table[key]).resolve()
 
 
@@ -122,9 +122,10 @@ def _fitted_to_start(scenario: Scenario, source: object) -> Scenario:
     if not scenario.start_from:
         return scenario
     stated = scenario.model_dump(include=scenario.model_fields_set & {"width", "members"})
-    if len(stated) == 2 and not scenario.start_from.exists():  # A run that has begun can go on without it.
+    start = named_run(scenario.start_from)
+    if len(stated) == 2 and not start.path.exists():  # A run that has begun can go on without it.
         return scenario
-    model = load_model(RunFolder(scenario.start_from).model)
+    model = load_model(start.model)
     own = {"width": model.card.width, "members": len(model.members)}
     if stated.get("width", own["width"]) != own["width"] or stated.get("members", 0) > own["members"]:
         raise InputError(

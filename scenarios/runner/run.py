@@ -21,7 +21,7 @@ from server.transport.model_sync import Transport
 
 # The simpler schemes that a new class is compared with, on the same stations and from the same start.
 COMPARISONS: dict[str, dict[str, Any]] = {
-    "plain FedAvg": {"averaging.weights": "examples", "vote.guarded": False, "training.transplant": False},
+    "plain FedAvg": {"averaging.weights": "examples"},
     "no federation": {"federate": False},
 }
 

@@ -5,7 +5,7 @@ import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from math import inf
 from pathlib import Path
@@ -13,7 +13,8 @@ from typing import TypeVar
 
 from common.classes import INTERFERENCE, UNKNOWN, suggestion
 from common.errors import InputError
-from station.data.table import INDEX, SPAN, Row, read_table
+from station.data.stacks import IndexColumns
+from station.data.table import INDEX, Row, read_table
 from station.recordings import Recording, StationSettings
 
 T = TypeVar("T")
@@ -30,6 +31,7 @@ class Span:
     label: str | None
     split: str | None = None
     jnr_db: float | None = None
+    line: int = 0  # of a table
 
 
 class Catalogue:
@@ -105,32 +107,20 @@ def table_spans(
     path: Path, extra: str, catalogue: Catalogue, settings: StationSettings, problems: list[str]
 ) -> Iterator[Span]:
     """The good rows of a table whose own column is `extra`, split or jnr_db. The bad ones go to `problems`."""
-    indexed: set[Recording] = set()
+    indices = IndexColumns(path)
     try:
         for row in read_table(path, extra, *INDEX):
             source = f"{path}, row {row.line}"
             span, faults = _row_span(row, source, path.parent, catalogue, settings)
             problems += (f"{source}: {fault}" for fault in faults)
-            if span and (column := _index_column(row, span, indexed)):
-                name, step_s = span.recording.path.name, span.recording.snapshots[0].duration_s
-                problems.append(
-                    f"{path}: the column '{column}' is not read, so a label would cover all of {name}: give start_s "
-                    f"({column} x {step_s:.9g}) and end_s (start_s + {step_s:.9g}), or rename the column to 'remark'"
-                )
-            elif span and not faults:
-                yield span
+            if span and not faults:
+                try:
+                    picked = indices.picked(row, span.recording)
+                    yield replace(span, snapshots=picked) if picked else span
+                except ValueError as fault:
+                    problems.append(str(fault))
     except InputError as error:
         problems.append(str(error))
-
-
-def _index_column(row: Row, span: Span, indexed: set[Recording]) -> str | None:
-    """The column with which a row seems to pick one snapshot. Beside files of samples named once, it counts rows."""
-    column = next(filter(row.text, INDEX), None)
-    if not column or len(span.snapshots) == 1 or any(map(row.text, SPAN)):
-        return None
-    again = span.recording in indexed
-    indexed.add(span.recording)
-    return column if again or span.recording.kind == "spectrogram" else None
 
 
 def _row_span(
@@ -153,7 +143,8 @@ def _row_span(
     start_s, end_s, jnr_db = (checked(row.number, column) for column in ("start_s", "end_s", "jnr_db"))
     recording = checked(catalogue.find, folder, row.text("file"))
     snapshots = checked(catalogue.covered, recording, start_s, end_s) if recording else None
-    return Span(source, recording, snapshots, label, split, jnr_db) if recording and snapshots else None, faults
+    span = Span(source, recording, snapshots, label, split, jnr_db, row.line) if recording and snapshots else None
+    return span, faults
 
 
 def _parse_split(text: str) -> str | None:

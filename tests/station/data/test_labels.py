@@ -139,17 +139,50 @@ def test_no_text_gives_a_traceback(read, pieces):
         read(CLEAN + "".join(pieces))
 
 
-def test_an_index_never_puts_its_label_on_a_whole_stack(tmp_path):
-    np.save(tmp_path / "stack.npy", np.random.default_rng(0).normal(size=(3, 8, 8)))
-    (tmp_path / "station.toml").write_text('format = "spectrogram-db"\nsnapshot_s = 0.5')
-    (tmp_path / "labels.csv").write_text("file,Index,label\nstack.npy,1,chirp")
-    with pytest.raises(InputError, match=r"'index' is not read.*all of stack.npy: give start_s \(index x 0.5\)"):
-        read_station(tmp_path)
-    (tmp_path / "labels.csv").write_text("file,Index,label,start_s,end_s\nstack.npy,1,chirp,0.5,1")
-    assert [entry.label for entry in read_station(tmp_path).entries] == [None, "chirp", None]
+@pytest.fixture(params=["spectrograms", "samples"])
+def stacks(request, tmp_path):
+    """Label a.npy and b.npy, stacks of three arrays each. An array of samples holds two snapshots."""
+    rng, of_samples = np.random.default_rng(0), request.param == "samples"
+    for name in "ab":
+        np.save(tmp_path / name, rng.normal(size=(3, 4000, 2) if of_samples else (3, 8, 8)).astype(np.float32))
+    facts = "sample_rate_hz = 2e6" if of_samples else 'format = "spectrogram-db"\nsnapshot_s = 0.5'
+    (tmp_path / "station.toml").write_text(facts)
+
+    def labelled(text):
+        (tmp_path / "labels.csv").write_text(text)
+        letters = "".join((entry.label or "-")[0] for entry in read_station(tmp_path).entries)
+        assert not of_samples or letters[::2] == letters[1::2]
+        return letters[::2] if of_samples else letters
+
+    labelled.of_samples = of_samples
+    return labelled
+
+
+def test_an_index_picks_one_array_of_a_stack(stacks):
+    assert stacks("file,Index,label\na.npy,1,chirp") == "-c----"
+    assert stacks("file,index,label\na,0,none\na,1,chirp\na,2.0,pulsed\nb,,hopper") == "ncphhh"
+    assert stacks("file,index,label\na,2,chirp\nb,0,none") == "--cn--"
+    assert stacks("file,index,label,start_s\na,2,chirp,0") == "ccc---"
+
+
+@pytest.mark.parametrize("index", ["3", "-1", "1.5", "first"])
+def test_an_index_outside_the_stack_is_refused(stacks, index):
+    with pytest.raises(InputError, match=f"row 2: a.npy has no array '{index}': give an index from 0 to 2"):
+        stacks(f"file,index,label\na.npy,{index},chirp")
+
+
+def test_a_column_that_may_be_an_index_or_not_is_never_guessed_at(stacks):
+    with pytest.raises(InputError, match=r"'frame' is not read.*all of a.npy: rename it to 'index'"):
+        stacks("file,frame,label\na,1,chirp\na,2,chirp")
+    counted = "index,file,label\n0,a,chirp\n1,b,none"
+    if stacks.of_samples:
+        assert stacks(counted) == "cccnnn"
+    else:
+        with pytest.raises(InputError, match="'index' may only count the rows"):
+            stacks(counted)
 
 
 def test_an_index_beside_samples_may_count_the_rows(read):
     assert read("index,file,label\n0,a.cs8,none\n1,day 2/b.cs8,noise") == [("none", False)] * 4 + [("noise", False)] * 4
-    with pytest.raises(InputError, match="'index' is not read"):
+    with pytest.raises(InputError, match="'index' is read only for stacks"):
         read("index,file,label\n0,a.cs8,none\n1,a.cs8,none")
