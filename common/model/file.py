@@ -10,13 +10,13 @@ from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from common.classes import UNKNOWN
+from common.classes import CLASSES, UNKNOWN
 from common.errors import InputError
 from common.files import replacing
 from common.model.front_end import DETAILS, FRONT_END
-from common.model.layout import DETAIL_STAGE, head_start, layers, resnet18
+from common.model.layout import DETAIL_STAGE, Architecture, Slot, Traced, head_start, laid_out, layers, resnet18, slots
 
-FORMAT_VERSION = "3"  # Version 1 had no `open_set`, and version 2 no `details`.
+FORMAT_VERSION = "4"  # Version 1 had no `open_set`, version 2 no `details`, and version 3 no `listed` or `network`.
 ABSENT_BIAS = -10  # A class that has just been added must not win before it has been taught.
 
 
@@ -29,6 +29,16 @@ class ModelCard(BaseModel, frozen=True):
     joined: int = 0  # the round after which its latest class was added
     open_set: bool = True  # It was trained to score every class low for a jammer that is of none of them.
     details: int = 0  # how many numbers it takes beside the spectrograms
+    listed: int = len(CLASSES)  # so many of the classes are the scenario's own list; stations have added the rest
+    network: Traced | None = None  # the user's own, in place of ResNet18 of that `width`
+
+    @property
+    def architecture(self) -> Architecture:
+        return self.network or self.width
+
+    @property
+    def new_classes(self) -> tuple[str, ...]:
+        return self.classes[self.listed :]
 
     @property
     def answers(self) -> tuple[str, ...]:
@@ -37,12 +47,12 @@ class ModelCard(BaseModel, frozen=True):
 
     @property
     def features(self) -> int:
-        return layers(self.width)[-1].rows
+        return self.network.features if self.network else layers(self.width)[-1].rows
 
     @property
     def detail_weights(self) -> slice:
         """(channels, details): the details are added to every cell of the map that enters DETAIL_STAGE."""
-        start = head_start(self.width)
+        start = head_start(self.architecture)
         return slice(start, start + self.detail_channels * self.details)
 
     @property
@@ -53,6 +63,14 @@ class ModelCard(BaseModel, frozen=True):
     def size(self) -> int:
         """Floats in one member."""
         return self.detail_weights.stop + (self.features + 1) * len(self.classes)
+
+    @property
+    def slots(self) -> dict[str, Slot]:
+        """All of a member, under the names of its state dict. The last layer's weights and biases come last."""
+        head, count = self.network.head if self.network else "fc", len(self.classes)
+        shapes = [("details.weight", (self.detail_channels, self.details))] if self.details else []
+        ending = [*shapes, (f"{head}.weight", (count, self.features)), (f"{head}.bias", (count,))]
+        return slots(self.architecture) | laid_out(ending, head_start(self.architecture))
 
     def head(self, flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A member's last layer as weights (answers, features) and biases (answers,)."""
@@ -95,10 +113,11 @@ def load_model(path: Path) -> Model:
     try:
         with safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
-            if (version := metadata["format_version"]) not in ("1", "2", FORMAT_VERSION):
+            if (version := metadata["format_version"]) not in ("1", "2", "3", FORMAT_VERSION):
                 raise InputError(f"{path} has format version {version}, from a newer jamwatch: upgrade to use it")
             card = ModelCard.model_validate({"open_set": False} | json.loads(metadata["card"]))
-            members = [file.get_tensor(f"member.{index}") for index in range(len(file.keys()))]
+            stored = (file.get_tensor(f"member.{index}") for index in range(len(file.keys())))
+            members = [flat.astype(np.float32, copy=False) for flat in stored]  # The built-in model is in float16.
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged, or not a jamwatch model ({error})") from None
     if (

@@ -1,13 +1,45 @@
-"""ResNet18: its layers, and where a member's flat array keeps each. Training and inference both build on this."""
+"""A network's layers, and where a member's flat array keeps each. Training and inference both build on this."""
 
+import math
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel
 
 from common.model.front_end import SHAPE
 
 BATCH_NORM_EPSILON = 1e-5
 DETAIL_STAGE = 2  # from 0
 POOL_SIZE, POOL_STRIDE = 3, 2  # of the maximum that follows the stem
+MEAN, VARIANCE = "running_mean", "running_var"  # how the names of BatchNorm's statistics end
+Shape = tuple[int, ...]
+
+
+class Traced(BaseModel, frozen=True):
+    """The user's own network as plain data, so that its model can be used without its code."""
+
+    name: str  # for people to read, and never imported
+    shapes: tuple[tuple[str, Shape], ...]  # of the body: all but the last layer
+    head: str  # the last layer's name
+    features: int
+    graph: str  # the body as ONNX that takes its weights as inputs, in zlib and Base64
+
+
+Architecture = float | Traced  # ResNet18 of that width, or the user's own
+
+
+class Slot(NamedTuple):
+    shape: Shape
+    place: slice
+
+    @property
+    def is_kernel(self) -> bool:
+        return len(self.shape) > 1
+
+    def of(self, flat: np.ndarray) -> np.ndarray:
+        return flat[self.place].reshape(self.shape)
 
 
 class Layer(NamedTuple):
@@ -62,6 +94,34 @@ def layers(width: float) -> tuple[Layer, ...]:
     return resnet18(width).layers
 
 
-def head_start(width: float) -> int:
-    """Where the convolutions end. What follows depends on the details and the classes."""
-    return layers(width)[-1].batch_norm.stop
+def head_start(architecture: Architecture) -> int:
+    """Where the body ends. What follows depends on the details and the classes."""
+    return next(reversed(slots(architecture).values())).place.stop
+
+
+@cache
+def slots(architecture: Architecture) -> dict[str, Slot]:
+    """The floats of the body, under the names of its state dict."""
+    if isinstance(architecture, Traced):
+        return laid_out(architecture.shapes)
+    resnet = resnet18(architecture)
+    named = [("conv1", "bn1", resnet.stem)]
+    for number, stage in enumerate(resnet.stages, 1):
+        for index, block in enumerate(stage):
+            names = ("conv1", "bn1"), ("conv2", "bn2"), ("downsample.0", "downsample.1")
+            within = f"layer{number}.{index}."
+            named += [(within + a, within + b, layer) for (a, b), layer in zip(names, block, strict=True) if layer]
+    shapes: list[tuple[str, Shape]] = []
+    for convolution, batch_norm, layer in named:
+        shapes.append((f"{convolution}.weight", (layer.rows, layer.inputs, layer.size, layer.size)))
+        shapes += [(f"{batch_norm}.{part}", (layer.rows,)) for part in ("weight", "bias", MEAN, VARIANCE)]
+    return laid_out(shapes)
+
+
+def laid_out(shapes: Iterable[tuple[str, Shape]], start: int = 0) -> dict[str, Slot]:
+    """One after another."""
+    placed = {}
+    for name, shape in shapes:
+        placed[name] = Slot(shape, slice(start, start + math.prod(shape)))
+        start = placed[name].place.stop
+    return placed

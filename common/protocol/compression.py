@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save_file
 
 from common.files import replacing
 from common.model.file import Model, ModelCard
-from common.model.layout import head_start, layers
+from common.model.layout import Architecture, head_start, slots
 from common.parallel import in_threads
 from common.protocol.messages import Payload
 from common.settings.scenario import EXACT
@@ -20,15 +20,18 @@ from common.settings.scenario import EXACT
 RESIDUAL_BITS = 8
 
 
-def encode(change: np.ndarray, width: float, bits: int) -> bytes:
+def encode(change: np.ndarray, architecture: Architecture, bits: int) -> bytes:
     """Each row of a kernel as whole multiples of max|row| / (2 ** (bits - 1) - 1), entropy-coded.
 
     A kernel that did not move costs nothing. BatchNorm and the last layer are few, and go exactly: a rounded
     variance could fall below zero.
     """
     floats, codes = [], []
-    for layer in layers(width):
-        kernel = change[layer.kernel].reshape(layer.rows, -1)
+    for slot in slots(architecture).values():
+        if not slot.is_kernel:
+            floats.append(change[slot.place].tobytes())
+            continue
+        kernel = change[slot.place].reshape(slot.shape[0], -1)
         steps = np.maximum(kernel.max(axis=1), -kernel.min(axis=1)) / np.float32(2 ** (bits - 1) - 1)
         if steps.any() and bits == EXACT:
             steps[:] = 1
@@ -36,13 +39,13 @@ def encode(change: np.ndarray, width: float, bits: int) -> bytes:
         elif steps.any():
             with np.errstate(invalid="ignore"):  # A NaN lives on in its row's step, for the receiver to refuse.
                 codes.append(np.rint(kernel / np.where(steps, steps, 1)[:, None]).astype(np.int8).tobytes())
-        floats += [steps.tobytes(), change[layer.batch_norm].tobytes()]
+        floats.append(steps.tobytes())
     deflate = zlib.compressobj(level=int(bits < RESIDUAL_BITS), strategy=zlib.Z_RLE)
-    parts = [bytes([bits]), *floats, change[head_start(width) :].tobytes(), *codes]
+    parts = [bytes([bits]), *floats, change[head_start(architecture) :].tobytes(), *codes]
     return b"".join([*map(deflate.compress, parts), deflate.flush()])
 
 
-def decode(data: bytes, width: float, size: int) -> np.ndarray:
+def decode(data: bytes, architecture: Architecture, size: int) -> np.ndarray:
     """The `size` floats of a change. Bytes that are anything else raise ValueError, and never unpack to more."""
     change, inflate = np.zeros(size, np.float32), zlib.decompressobj()
     try:
@@ -57,14 +60,15 @@ def decode(data: bytes, width: float, size: int) -> np.ndarray:
         return values
 
     kind = np.float32 if take(1, np.uint8)[0] == EXACT else np.int8
-    steps = []
-    for layer in layers(width):
-        steps.append(take(layer.rows, np.float32))
-        change[layer.batch_norm] = take(4 * layer.rows, np.float32)
-    change[head_start(width) :] = take(size - head_start(width), np.float32)
-    for layer, step in zip(layers(width), steps, strict=True):
+    kernels = []
+    for slot in slots(architecture).values():
+        if slot.is_kernel:
+            kernels.append((change[slot.place].reshape(slot.shape[0], -1), take(slot.shape[0], np.float32)))
+        else:
+            change[slot.place] = take(len(change[slot.place]), np.float32)
+    change[head_start(architecture) :] = take(size - head_start(architecture), np.float32)
+    for kernel, step in kernels:
         if step.any():
-            kernel = change[layer.kernel].reshape(layer.rows, -1)
             with np.errstate(invalid="ignore", over="ignore"):
                 np.multiply(take(kernel.size, kind).reshape(kernel.shape), step[:, None], out=kernel)
     if len(stream) or not inflate.eof:
@@ -76,7 +80,7 @@ def changed(model: Model, changes: Payload, card: ModelCard) -> Model:
     """`model` plus `changes`, grown to the classes of `card`. The server and every station get the same bits."""
 
     def add(index: int) -> np.ndarray:
-        member = decode(changes[index], model.card.width, model.card.size)
+        member = decode(changes[index], model.card.architecture, model.card.size)
         return np.add(member, model.members[index], out=member)
 
     members = in_threads(add, range(len(model.members)))
@@ -93,23 +97,23 @@ class Feedback:
     """A sender's memory of what rounding has held back. It is kept by round, so a round can be done again."""
 
     folder: Path
-    width: float
+    architecture: Architecture
     bits: int
 
     def compress(self, changes: list[np.ndarray], round_: int, after: int) -> Payload:
         """Encode `changes`, which are used up, together with the residual of round `after`."""
         if self.bits == EXACT:
-            return in_threads(lambda change: encode(change, self.width, EXACT), changes)
+            return in_threads(lambda change: encode(change, self.architecture, EXACT), changes)
         earlier = self._load(after)
 
         def compress_one(index: int) -> tuple[bytes, np.ndarray]:
-            change, trunk = changes[index], changes[index][: head_start(self.width)]
+            change, trunk = changes[index], changes[index][: head_start(self.architecture)]
             with suppress(KeyError, ValueError):  # A lost residual costs one round's rounding, and no more.
-                trunk += decode(earlier[str(index)].tobytes(), self.width, trunk.size)
-            data = encode(change, self.width, self.bits)
+                trunk += decode(earlier[str(index)].tobytes(), self.architecture, trunk.size)
+            data = encode(change, self.architecture, self.bits)
             with np.errstate(invalid="ignore"):
-                change -= decode(data, self.width, change.size)
-            return data, np.frombuffer(encode(trunk, self.width, RESIDUAL_BITS), np.uint8)
+                change -= decode(data, self.architecture, change.size)
+            return data, np.frombuffer(encode(trunk, self.architecture, RESIDUAL_BITS), np.uint8)
 
         payload, residuals = zip(*in_threads(compress_one, range(len(changes))), strict=True)
         with replacing(self._path(round_)) as scratch:

@@ -5,12 +5,16 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from common.settings.method import METHODS, Alarm, Averaging, LabelsOnly, Method, Pretraining, Share, Training, Vote
+from common.classes import CLASSES, INTERFERENCE, NONE, UNKNOWN
+from common.settings.gate import Gate
+from common.settings.method import METHODS, Alarm, Averaging, LabelsOnly, Method, Pretraining, Training, Vote
+from common.settings.simulated import Simulated
+from common.settings.strategy import StrategySpec
 from common.settings.strict import Strict
+from common.user_code import Reference
 
 StationKind = Literal["indoor", "highway"]
-NewType = Literal["staircase", "twin-band", "pulsed-comb", "crossed", "hopping-band", "swept-comb"]
-Count = Annotated[int, Field(ge=0, le=1_000_000)]
+ClassName = Annotated[str, Field(pattern=r"^\w[\w -]{0,39}$")]
 
 EXACT = 32  # bits
 HOUR_S = 3600
@@ -23,28 +27,6 @@ class Link(Strict):
     quorum: Annotated[float, Field(gt=0, le=1)] = 0.5  # the share of the stations that must answer soundly
     time_limit_s: Annotated[float, Field(gt=0, le=14 * 24 * HOUR_S)] | None = None
     patience_s: NonNegativeFloat = 60  # how long a station that is not connected is waited for, once
-
-
-class Simulated(Strict):
-    """How many snapshots a station without `data` is given."""
-
-    indoor: Annotated[int, Field(ge=10, le=1_000_000)] = 3000
-    receivers: Annotated[int, Field(ge=1, le=1000)] = 60
-    clean_labels: Count = 61
-    jammed_labels: Count = 5
-    unlabelled: Count = 600
-    test: Count = 1000
-    jammed_share: Share = 0.06
-    unlabelled_jammed_share: Share | None = None  # where it differs from the test snapshots'
-    emitter: bool = False  # Each highway station has a harmless emitter of its own, which comes and goes.
-    new_type: NewType | None = None  # a jammer of no known class that passes a highway station, too
-    new_labels: Count = 0
-
-    @model_validator(mode="after")
-    def _every_receiver_records(self) -> Self:
-        if self.indoor < self.receivers:
-            raise ValueError("`indoor` is smaller than `receivers`: raise it, or lower `receivers`")
-        return self
 
 
 class StationSpec(Strict):
@@ -71,10 +53,13 @@ class StationSpec(Strict):
 class Scenario(Strict):
     stations: Annotated[tuple[StationSpec, ...], Field(min_length=1)]
     seed: NonNegativeInt = 0
-    rounds: Annotated[int, Field(ge=0, le=10_000)] = 6
+    rounds: Annotated[int, Field(ge=0, le=1_000_000)] = 6
     members: Annotated[int, Field(ge=1, le=32)] = 4
     width: Annotated[float, Field(ge=1 / 16, le=2)] = 1.0
+    network: Reference | None = None  # in place of ResNet18
+    classes: Annotated[tuple[ClassName, ...], Field(min_length=2, max_length=1000)] = CLASSES
     method: Method = "tuned"
+    strategy: StrategySpec = StrategySpec()
     federate: bool = True
     baselines: bool = True
     compare: bool = False
@@ -87,6 +72,7 @@ class Scenario(Strict):
     vote: Vote = Vote()
     averaging: Averaging = Averaging()
     alarm: Alarm = Alarm()
+    gate: Gate = Gate()
     link: Link = Link()
 
     @property
@@ -110,6 +96,12 @@ class Scenario(Strict):
         names = [station.name.casefold() for station in self.stations]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"two stations are named '{twice}': give each its own name")
+        if self.classes[0] != NONE:
+            raise ValueError(f"`classes` must begin with '{NONE}', the class of clean snapshots")
+        if taken := next(
+            (name for name in self.classes if (*self.classes, INTERFERENCE, UNKNOWN).count(name) > 1), None
+        ):
+            raise ValueError(f"`classes`: '{taken}' is taken: remove it, or choose another name")
         if self.vote.dropout_passes and not self.training.dropout:
             raise ValueError("`vote.dropout_passes` needs dropout: set `training.dropout`, for example to 0.3")
         return self

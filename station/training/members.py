@@ -19,6 +19,7 @@ from station.training.network import from_flat, new_network, to_flat
 from station.training.widening import widened
 
 IMPRINT_BATCH = 384
+COOLING_ROUNDS = 16  # The rate falls no further, or a network that runs for months would stop learning.
 
 
 def train(
@@ -33,7 +34,8 @@ def train(
 ) -> Members:
     """Each member draws its own batches from the same training set. `progress` hears of each share of the work done."""
     steps = step_count(training, size(training_set), round_)
-    training = training.model_copy(update={"learning_rate": training.learning_rate / round_**training.cooling})
+    rate = training.learning_rate / min(round_, COOLING_ROUNDS) ** training.cooling
+    training = training.model_copy(update={"learning_rate": rate})
     named_here = new_classes_in(training_set[:1], model.card.answers) & (
         training.transplant and len(dataset.labelled) > 0
     )

@@ -11,7 +11,7 @@ from common.classes import CLASSES, UNKNOWN
 from common.metrics import Score
 from common.model.file import load_model
 from common.run_folder import RunFolder
-from common.settings.scenario import NewType
+from common.settings.simulated import NewType
 from scenarios.benchmarks.bench import Bench, Settings, check_only, slug, spread
 from scenarios.benchmarks.trial import Rows, Trial
 from scenarios.runner.run import COMPARISONS
