@@ -45,6 +45,15 @@ def anchored(reference: str, folder: Path) -> str:
     return f"{file.resolve()}:{name}" if place.endswith(".py") or file.is_file() else reference
 
 
+def anchor_code(values: dict[str, Any], folder: Path) -> None:
+    """Anchor every reference among a scenario's values, in place."""
+    for key in values.keys() & {"network", "vote", "rule", "strategy", "name"}:
+        if isinstance(values[key], dict):
+            anchor_code(values[key], folder)
+        elif is_reference(values[key]):
+            values[key] = anchored(values[key], folder)
+
+
 def confined(reference: str, folder: Path) -> str:
     """The same function, from the file of that name in `folder`. So whoever fills the folder decides what may run."""
     place, _, name = reference.rpartition(":")

@@ -11,7 +11,7 @@ from common.settings.method import METHODS, Alarm, Averaging, LabelsOnly, Method
 from common.settings.simulated import Simulated
 from common.settings.strategy import StrategySpec
 from common.settings.strict import Strict
-from common.user_code import Reference
+from common.user_code import Reference, confined, is_reference
 
 StationKind = Literal["indoor", "highway"]
 ClassName = Annotated[str, Field(pattern=r"^\w[\w -]{0,39}$")]
@@ -81,6 +81,12 @@ class Scenario(Strict):
         by_epochs = any(t.epochs or t.first_epochs for t in (self.pretraining, self.training, self.labels_only))
         return self.link.time_limit_s or (14 * 24 * HOUR_S if by_epochs else HOUR_S)
 
+    def with_code_from(self, folder: Path) -> Self:
+        """For a deployed station, which runs only such code of the user's as its own operator has put in `folder`."""
+        rule = confined(self.vote.rule, folder) if is_reference(self.vote.rule) else self.vote.rule
+        network = self.network and confined(self.network, folder)
+        return self.model_copy(update={"vote": self.vote.model_copy(update={"rule": rule}), "network": network})
+
     @model_validator(mode="before")
     @classmethod
     def _start_from_the_method(cls, values: Any) -> Any:
@@ -98,9 +104,8 @@ class Scenario(Strict):
             raise ValueError(f"two stations are named '{twice}': give each its own name")
         if self.classes[0] != NONE:
             raise ValueError(f"`classes` must begin with '{NONE}', the class of clean snapshots")
-        if taken := next(
-            (name for name in self.classes if (*self.classes, INTERFERENCE, UNKNOWN).count(name) > 1), None
-        ):
+        labels = (*self.classes, INTERFERENCE, UNKNOWN)
+        if taken := next((name for name in labels if labels.count(name) > 1), None):
             raise ValueError(f"`classes`: '{taken}' is taken: remove it, or choose another name")
         if self.vote.dropout_passes and not self.training.dropout:
             raise ValueError("`vote.dropout_passes` needs dropout: set `training.dropout`, for example to 0.3")

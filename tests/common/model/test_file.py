@@ -35,7 +35,7 @@ def test_a_cut_file_and_a_newer_format_are_named(tmp_path):
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(InputError, match="damaged"):
         load_model(path)
-    save_file({}, path, {"format_version": "4"})
+    save_file({}, path, {"format_version": "5"})
     with pytest.raises(InputError, match="newer jamwatch"):
         load_model(path)
 
