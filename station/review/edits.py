@@ -83,11 +83,15 @@ def _parted(folder: LabelledFolder, row: Statement, candidate: Candidate, word: 
     if len(row.snapshots) == 1:
         return own
     assert candidate.place  # A copy has only one snapshot.
-    snapshot = folder.recordings[row.file].snapshots[candidate.place[1]]
-    start_s, end_s = snapshot.start_s, snapshot.start_s + snapshot.duration_s
-    before: list[Cells] = [{"end_s": start_s}] * (snapshot.index > row.snapshots[0])
-    after: list[Cells] = [{"start_s": end_s}] * (snapshot.index < row.snapshots[-1])
-    return [*before, *({**cells, "start_s": start_s, "end_s": end_s} for cells in own), *after]
+    snapshots, index = folder.recordings[row.file].snapshots, candidate.place[1]
+
+    def span(first: int, last: int) -> Cells:
+        """Both ends are written, since a row may have had an index in their place."""
+        return {"start_s": snapshots[first].start_s, "end_s": snapshots[last].start_s + snapshots[last].duration_s}
+
+    before = [span(row.snapshots[0], index - 1)] if index > row.snapshots[0] else []
+    after = [span(index + 1, row.snapshots[-1])] if index < row.snapshots[-1] else []
+    return [*before, *({**cells, **span(index, index)} for cells in own), *after]
 
 
 def _edited(changes: Iterable[tuple[Statement, Sequence[Cells]]]) -> dict[Path, str]:

@@ -2,17 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from common.errors import InputError
 from common.files import change_mark
 from station.data.folder import LABELS_FILE, survey
-from station.data.labels import Catalogue, annotation_spans, parse_label
-from station.data.table import SPAN, read_table
+from station.data.labels import Catalogue, annotation_spans, table_spans
 from station.events.source import unicode_name
 from station.recordings import Facts, Recording
 from station.recordings.facts import nearest_settings, nearest_settings_file
@@ -96,13 +93,9 @@ class LabelledFolder:
             spans = annotation_spans(annotated, catalogue, self.settings, [])
             yield from (Statement(name, span.snapshots, span.label) for span in spans)
         for table in (*self._inner_tables, self.table):
-            with suppress(InputError):
-                for row in read_table(table, "split"):
-                    with suppress(ValueError):
-                        if recording := catalogue.find(table.parent, row.text("file")):
-                            snapshots = catalogue.covered(recording, *map(row.number, SPAN))
-                            label, test = parse_label(row.text("label"), self.settings), row.text("split").lower()
-                            yield Statement(names[recording], snapshots, label, test == "test", table, row.line)
+            for span in table_spans(table, "split", catalogue, self.settings, []):
+                test = span.split == "test"
+                yield Statement(names[span.recording], span.snapshots, span.label, test, table, span.line)
 
     def _listed(self) -> Iterator[Statement]:
         for entry in self.entries:
