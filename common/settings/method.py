@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from common.settings.strict import Strict
+from common.user_code import named_or_own
 
 Method = Literal["tuned", "paper", "fixmatch"]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -16,7 +17,7 @@ Stage = Literal["conv1", "bn1", "layer1", "layer2", "layer3", "layer4"]
 class Vote(Strict):
     """Which unlabelled snapshots get a pseudo-label."""
 
-    rule: Literal["unanimous", "uncertainty", "off"] = "unanimous"
+    rule: Annotated[str, named_or_own("unanimous", "uncertainty", "off")] = "unanimous"
     from_round: PositiveInt = 1
     limit: NonNegativeInt = 2000  # snapshots voted on in a round, drawn afresh; 0 is all
     gamma: Share = 0.9
@@ -34,7 +35,7 @@ class Training(Strict):
 
     optimizer: Optimizer = "muon"
     learning_rate: PositiveFloat = 6e-3
-    cooling: NonNegativeFloat = 0.5  # The rate of round r is `learning_rate / r ** cooling`.
+    cooling: NonNegativeFloat = 0.5  # The rate of round r is `learning_rate / min(r, 16) ** cooling`.
     weight_decay: NonNegativeFloat = 0.01
     batch: Annotated[int, Field(ge=2, le=4096)] = 16
     steps: PositiveInt = 20
@@ -50,6 +51,9 @@ class Training(Strict):
     frozen: tuple[Stage, ...] = ("layer4",)
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0
     consistency: NonNegativeInt = 0  # FixMatch: unlabelled snapshots for each labelled one in a batch
+    proximal_mu: NonNegativeFloat = 0  # FedProx: the loss gains mu / 2 times the squared distance from the start
+    clipping_norm: NonNegativeFloat = 0  # the largest norm of the change to all members together; 0 is no limit
+    fixed_statistics: bool = False  # BatchNorm keeps the means and variances that it has.
 
 
 class Pretraining(Training):
@@ -86,6 +90,7 @@ class Alarm(Strict):
 
 
 _PLAIN = {"inject": False, "transplant": False, "harmless": False, "odd_share": 0, "blind_share": 0}
+_NO_GATE = {"models": False, "labels": False}
 METHODS: dict[Method, dict[str, dict[str, Any]]] = {
     "tuned": {},
     "paper": {
@@ -96,9 +101,12 @@ METHODS: dict[Method, dict[str, dict[str, Any]]] = {
         | {"balanced": False, "augment": False, "frozen": ()},
         "averaging": {"weights": "examples"},
         "alarm": {"budget": 1},
+        "link": {"bits": 32},
+        "gate": _NO_GATE,
     },
     "fixmatch": {
         "vote": {"rule": "off", "gamma": 0.95},
         "training": _PLAIN | {"consistency": 3, "learning_rate": 4e-3},
+        "gate": _NO_GATE,
     },
 }

@@ -15,6 +15,8 @@ from station.data.dataset import Dataset, open_dataset
 from station.data.table import read_table, write_table
 
 WORLD = {"unlabelled": 400}
+PAPER = {"method": "paper", "rounds": 3}  # The paper finds three repetitions enough.
+LONG = {"training.steps": 60}  # for a station at which everything is labelled
 HIGHWAYS = ("east", "west")
 Rows = list[dict[str, str]]
 
@@ -32,9 +34,12 @@ class Trial:
     def lab(self) -> dict[str, Any]:
         return self.bench.station(f"{self.path.name}/stations/lab", "indoor", self.bench.size(**WORLD), self.seed)
 
-    def highways(self, world: str = "stations", **changes: Any) -> list[dict[str, Any]]:
+    def station(self, place: str, **changes: Any) -> dict[str, Any]:
         size = self.bench.size(**WORLD | changes)
-        return [self.bench.station(f"{self.path.name}/{world}/{name}", "highway", size, self.seed) for name in HIGHWAYS]
+        return self.bench.station(f"{self.path.name}/{place}", "highway", size, self.seed)
+
+    def highways(self, world: str = "stations", **changes: Any) -> list[dict[str, Any]]:
+        return [self.station(f"{world}/{name}", **changes) for name in HIGHWAYS]
 
     def run(self, name: str, settings: Settings, highways: Sequence[Settings] | None = None) -> Metrics:
         return self.bench.run(
@@ -71,6 +76,11 @@ def final_score(metrics: Metrics) -> Score:
 
 def baseline_score(metrics: Metrics, name: str) -> Score:
     return Score.total(log.baselines[name] for log in metrics.stations.values() if name in log.baselines)
+
+
+def all_labelled(labels: Rows, truth: Rows) -> Rows:
+    test = [row for row in labels if row["split"] == "test"]
+    return test + [row for row in truth if not row["file"].startswith("test")]
 
 
 def read_rows(path: Path) -> Rows:

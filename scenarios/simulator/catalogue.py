@@ -32,6 +32,14 @@ SWEEPERS = {
     "fixed": Family(0.07, (1589, 1593), (67, 74), (6.2, 6.5), "sine"),
     "narrow, not measured": Family(0.15, (1574.5, 1576.5), (2, 19), (6, 100)),
 }
+NEAREST_CLASS = {
+    "staircase": "chirp",
+    "twin-band": "noise",
+    "pulsed-comb": "pulsed",
+    "crossed": "chirp",
+    "hopping-band": "hopper",
+    "swept-comb": "multitone",
+}
 
 
 def draw_jammer(label: str, band_hz: float, rng: np.random.Generator) -> Jammer:

@@ -10,6 +10,8 @@ from scenarios.simulator.jammers import L1_HZ, Jammer
 CAR_LOSS_DB = 15
 NOISE_K = 460  # antenna and receiver together: a noise figure of 2 dB
 ECHOES = 4
+BREAKPOINT_M = 105  # Beyond it the ground's echo cancels the direct ray, for antennas at 1 and 5 m.
+SHADOWING_DB = 1.5
 
 
 def free_space_jnr_db(power_dbm: float, distance_m: np.ndarray, bandwidth_hz: float) -> np.ndarray:
@@ -21,6 +23,13 @@ def free_space_jnr_db(power_dbm: float, distance_m: np.ndarray, bandwidth_hz: fl
 def drive_by(power_dbm: float, nearest_m: float, speed_m_s: float, bandwidth_hz: float) -> np.ndarray:
     """The jammer-to-noise ratio once a second, from 20 s before a car passes to 20 s after."""
     return free_space_jnr_db(power_dbm, np.hypot(nearest_m, speed_m_s * np.arange(-20, 21)), bandwidth_hz)
+
+
+def whole_pass(bandwidth_hz: float, rng: np.random.Generator) -> np.ndarray:
+    """The same for any car, from 30 s before to 30 s after, over the ground and behind other traffic."""
+    distance_m = np.hypot(rng.uniform(8, 40), rng.uniform(22, 38) * np.arange(-30, 31))
+    loss_db = 20 * np.log10(np.maximum(distance_m / BREAKPOINT_M, 1)) + rng.normal(0, SHADOWING_DB, len(distance_m))
+    return free_space_jnr_db(rng.uniform(-20, 15), distance_m, bandwidth_hz) - loss_db
 
 
 def multipath(frequency_hz: np.ndarray, rice_k: float, spread_s: float, rng: np.random.Generator) -> np.ndarray:

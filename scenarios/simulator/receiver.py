@@ -1,7 +1,7 @@
 """A receiver's front end: filter, spurs, mixer faults, gain control and converter."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import fft
@@ -12,6 +12,7 @@ from scenarios.simulator.jammers import butterworth
 
 RATES_HZ = (2.048e6, 4e6, 5e6, 8e6, 10e6, 10e6, 12e6, 16e6, 20e6, 20e6, 25e6, 30.72e6, 40e6, 62.5e6)
 STATION_RATES_HZ = (10e6, 12.5e6, 16e6, 20e6, 25e6)
+DRIFT_STEPS = 12
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,16 @@ class Receiver:
         if self.bits <= 4:
             return (2 * np.clip(np.floor(levels), -top, top - 1) + 1).astype(np.int8)
         return np.clip(np.rint(levels), -top, top - 1).astype(np.int8 if self.bits <= 8 else "<i2")
+
+
+@lru_cache(2 * DRIFT_STEPS)
+def drifted(receiver: Receiver, step: int) -> Receiver:
+    """The receiver at one of `DRIFT_STEPS` times of day: its filter tilts and narrows, and its spurs move and swell."""
+    if not (warmth := np.sin(2 * np.pi * step / DRIFT_STEPS)):
+        return receiver
+    spurs = tuple((place + 0.01 * warmth, level_db + 3 * warmth) for place, level_db in receiver.spurs)
+    passband = receiver.passband * (1 - 0.02 * warmth)
+    return replace(receiver, tilt_db=receiver.tilt_db + warmth, passband=passband, spurs=spurs)
 
 
 def draw_receiver(name: str, rng: np.random.Generator, roadside: bool) -> Receiver:

@@ -23,8 +23,8 @@ class Roadside:
     block_width: float = 0.2
     emitter: Emitter | None = None
 
-    def clutter(self, count: int, rate_hz: float, rng: np.random.Generator) -> np.ndarray:
-        """Harmless emissions, at powers relative to the thermal noise over the sampled band."""
+    def clutter(self, count: int, rate_hz: float, rng: np.random.Generator, emitting: bool | None = None) -> np.ndarray:
+        """Harmless emissions, relative to the thermal noise. Unless `emitting` says, the emitter is on by chance."""
         clutter = np.zeros(count, np.complex64)
 
         def add(source: np.ndarray, level_db: float) -> None:
@@ -42,7 +42,7 @@ class Roadside:
         if rng.random() < self.spark_share:
             for _ in range(rng.integers(1, 6)):
                 add(white_noise(int(rng.integers(8, 60)), rng), rng.uniform(8, 22))
-        if self.emitter and rng.random() < self.emitter.share:
+        if self.emitter and (rng.random() < self.emitter.share if emitting is None else emitting):
             add(self.emitter.source.emit(count, rate_hz, rng), rng.normal(self.emitter.level_db, 1))
         return clutter
 

@@ -35,11 +35,13 @@ def _write_station(folder: Path, kind: StationKind, size: Simulated, seed: int) 
     world = indoor if kind == "indoor" else highway
     sessions = [session for session in world(size, generator(seed, "world", folder.name)) if session.moments]
     in_threads(
-        lambda each: write_recording(folder, folder.name, each, generator(seed, "samples", folder.name, each.name)),
+        lambda each: write_recording(
+            folder, folder.name, each, generator(seed, "samples", folder.name, each.name), each.first_utc_s
+        ),
         sessions,
     )
 
-    rows = [row for session in sessions for row in _rows(session)]
+    rows = [row for session in sessions for row in _rows(session) if row["label"]]
     write_table(folder / LABELS_FILE, (row for row in rows if row["split"] != "unlabelled"), "split")
     write_table(folder / TRUTH_FILE, rows, "jnr_db")
 
@@ -52,7 +54,7 @@ def _rows(session: Session) -> Iterator[dict[str, str]]:
             "label": moment.label,
             "start_s": f"{index * duration_s:.7f}",
             "end_s": f"{(index + 1) * duration_s:.7f}",
-            "split": session.split,
+            "split": "train" if moment.labelled else session.split,
             "jnr_db": "" if moment.jnr_db is None else f"{moment.jnr_db:.2f}",
         }
 

@@ -24,7 +24,12 @@ CONVERTED_SHARE, CONVERTED_JNR_DB = 0.4, 5  # of the jammers above that JNR meet
 
 
 def inject(
-    background: np.ndarray, floor_db: np.ndarray, label: str, harmless: bool, rng: np.random.Generator
+    background: np.ndarray,
+    floor_db: np.ndarray,
+    label: str,
+    harmless: bool,
+    rng: np.random.Generator,
+    jnr_db: float | None = None,
 ) -> np.ndarray:
     """`background`, IQ or linear power, with a jammer of class `label` and perhaps harmless effects."""
     is_iq = background.ndim == 1
@@ -33,7 +38,8 @@ def inject(
     count = bins if is_iq else max(bins + hop * (background.shape[1] - 1), 256)
 
     added = bursts(count, rng) if harmless and rng.random() < 0.8 else np.zeros(count, np.complex64)
-    jnr_db = -np.inf if label == NONE else _jnr_db(label, count, rng)
+    if jnr_db is None:
+        jnr_db = -np.inf if label == NONE else _jnr_db(label, count, rng)
     if label != NONE:
         added += at_power(ideal_jammer(label, count, rng), from_db(jnr_db))
     if label not in (NONE, UNKNOWN) and rng.random() < SECOND_SHARE:

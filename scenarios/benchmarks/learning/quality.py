@@ -1,4 +1,4 @@
-"""`jamwatch bench quality`, `emitters` and `ablation`: methods side by side, on the same data and start."""
+"""`jamwatch bench quality` and `ablation`: methods side by side, on the same data and start."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -9,38 +9,31 @@ from matplotlib.figure import Figure
 from scipy import ndimage
 
 from common.classes import NONE
-from common.metrics import Metrics, Score
+from common.metrics import Score
 from scenarios.benchmarks.bench import Bench, Settings, check_only, spread
-from scenarios.benchmarks.trial import Rows, Trial, baseline_score, final_score
+from scenarios.benchmarks.trial import LONG, PAPER, Trial, all_labelled, baseline_score, final_score
 from station.data.dataset import Dataset
 from station.floor import spectra
 from station.learning.scoring import JNR_STEP_DB, score
 from station.spectrogram import WHOLE
 
 Arm = Callable[[Trial], Score]
-PAPER = {"method": "paper", "rounds": 3}  # The paper finds three repetitions enough.
 NO_INJECTION = {"pretraining.inject": False, "training.inject": False}
 BAND_ROWS = 8
 PLOTTED_UP_TO_DB = 15
 ON_TOP: Settings = {"color": "black", "linewidth": 2.5, "zorder": 3}
 
 
-def _run(trial: Trial, name: str, settings: Settings, emitters: bool) -> Metrics:
-    if emitters:
-        return trial.run(f"emitters, {name}", settings, trial.highways("emitters", emitter=True))
-    return trial.run(name, settings)
+def _learned(name: str, settings: Settings, trial: Trial) -> Score:
+    return final_score(trial.run(name, settings))
 
 
-def _learned(name: str, settings: Settings, emitters: bool, trial: Trial) -> Score:
-    return final_score(_run(trial, name, settings, emitters))
+def arms(settings: Mapping[str, Settings]) -> dict[str, Arm]:
+    return {name: partial(_learned, name, own) for name, own in settings.items()}
 
 
-def arms(settings: Mapping[str, Settings], emitters: bool = False) -> dict[str, Arm]:
-    return {name: partial(_learned, name, own, emitters) for name, own in settings.items()}
-
-
-def _baseline(name: str, trial: Trial, emitters: bool = False) -> Score:
-    return baseline_score(_run(trial, "baselines", {"rounds": 0, "baselines": True}, emitters), name)
+def _baseline(name: str, trial: Trial) -> Score:
+    return baseline_score(trial.run("baselines", {"rounds": 0, "baselines": True}), name)
 
 
 def _from_scratch(name: str, settings: Settings, trial: Trial) -> Score:
@@ -49,12 +42,8 @@ def _from_scratch(name: str, settings: Settings, trial: Trial) -> Score:
     return final_score(trial.bench.run(f"{trial.path.name}/{name}", stations, {"seed": trial.seed, **settings}))
 
 
-def _all_labelled(labels: Rows, truth: Rows) -> Rows:
-    return labels + [row for row in truth if row["file"].startswith("unlabelled")]
-
-
 def _ceiling(trial: Trial) -> Score:
-    return final_score(trial.run("ceiling", {}, trial.relabelled("all-labelled", _all_labelled)))
+    return final_score(trial.run("ceiling", LONG, trial.relabelled("all-labelled", all_labelled)))
 
 
 def energy_detector(trial: Trial) -> Score:
@@ -88,11 +77,6 @@ QUALITY: dict[str, Arm] = {
     **arms({"tuned, alone": {"federate": False, "averaging.indoor": False}}),
     **DEFAULT,
     "everything labelled": _ceiling,
-}
-EMITTERS: dict[str, Arm] = {
-    "indoor-only": partial(_baseline, "earlier run", emitters=True),
-    "labels-only": partial(_baseline, "labels-only", emitters=True),
-    **arms({"paper, federated": PAPER, "no vote": {"vote.rule": "off"}, "tuned, federated": {}}, emitters=True),
 }
 ABLATION = (
     DEFAULT

@@ -57,8 +57,7 @@ def spreading(bench: Bench, seeds: Sequence[int], types: Sequence[str] = (), com
 
 def outcome(trial: Trial, new: str, compare: bool) -> Outcome:
     def station(name: str, **changes: Any) -> dict[str, Any]:
-        size = trial.bench.size(**WORLD | {"new_type": new} | changes)
-        return trial.bench.station(f"{trial.path.name}/{new}/{name}", "highway", size, trial.seed)
+        return trial.station(f"{new}/{name}", **WORLD | {"new_type": new} | changes)
 
     def unlabelled(labels: Rows, _: Rows) -> Rows:
         return [row for row in labels if row["label"] != new]
