@@ -17,6 +17,7 @@ _OTHER_SUFFIXES = {
     *(".py", ".pyc", ".ipynb", ".sh", ".m", ".grc", ".conf", ".md5", ".sha256", ".sigmf-collection"),
     *(".htm", ".err", ".pid", ".lock", ".nmea", ".gpx", ".kml", ".sha1", ".sha512", ".url", ".service"),
     *(".bak", ".old", ".orig", ".save", ".swp", ".swo", TAG, *ion_xml.SUFFIXES),
+    *(".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload"),  # not yet whole
 }
 _OTHER_NAMES = {
     *("readme", "license", "licence", "copying", "notice", "authors", "changelog", "makefile"),
