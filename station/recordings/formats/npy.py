@@ -63,7 +63,7 @@ class SpectrogramRecording(Recording):
     def read(self, snapshot: Snapshot) -> np.ndarray:
         array, shape = self.array, self.array.shape[-2:]
         size = prod(shape) * array.dtype.itemsize
-        stored = read_bytes(self.path, array.first_byte + snapshot.index * size, size).view(array.dtype)
+        stored = read_bytes(self.data_path, array.first_byte + snapshot.index * size, size).view(array.dtype)
         with np.errstate(over="ignore", invalid="ignore"):
             power_db = stored.reshape(shape, order=array.order).astype(np.float32, order="C")
         try:

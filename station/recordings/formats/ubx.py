@@ -55,7 +55,7 @@ class SpanRecording(Recording):
     def read(self, snapshot: Snapshot) -> np.ndarray:
         """The level before the amplifier, whose gain falls as a jammer rises. Its two columns are alike."""
         spectrum = self.spectra[snapshot.index]
-        steps = read_bytes(self.path, spectrum.first_byte, BINS)
+        steps = read_bytes(self.data_path, spectrum.first_byte, BINS)
         if steps.min() == steps.max():
             raise BadSnapshot(f"{self.path}: the spectrum at {snapshot.start_s:.9g} s is flat: the band got no signal")
         power = (10 ** ((steps * STEP_DB - spectrum.gain_db) / 10)).astype(np.float32)
