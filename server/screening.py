@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from common.classes import CLASSES, INTERFERENCE, UNKNOWN
+from common.classes import INTERFERENCE, NONE, UNKNOWN
 from common.errors import RunError
 from common.metrics import Holdings
-from common.model.file import Model
-from common.model.layout import BATCH_NORM_EPSILON, layers
+from common.model.file import Model, ModelCard
+from common.model.layout import BATCH_NORM_EPSILON, VARIANCE, slots
 from common.protocol.messages import Members, Reply
 
 MOST_SNAPSHOTS = 10**8
@@ -37,8 +37,8 @@ def fault(members: Members, count: int, size: int) -> str | None:
 
 def variance_fault(changes: Members, model: Model) -> str | None:
     for old, change in zip(model.members, changes, strict=True):
-        for layer in layers(model.card.width):
-            if (old[layer.variances] + change[layer.variances] <= -BATCH_NORM_EPSILON).any():
+        for name, slot in model.card.slots.items():
+            if name.endswith(VARIANCE) and (slot.of(old) + slot.of(change) <= -BATCH_NORM_EPSILON).any():
                 return "it makes a BatchNorm variance negative"
     return None
 
@@ -51,7 +51,7 @@ def holdings_fault(holdings: Holdings, kind_of_input: str) -> str | None:
     if len(holdings.new_classes) > MOST_NEW_CLASSES:
         return f"it claims {len(holdings.new_classes):,} new classes"
     for name in holdings.new_classes:
-        if name in (*CLASSES, INTERFERENCE, UNKNOWN) or len(name) > LONGEST_NAME or not name.isprintable():
+        if name in (NONE, INTERFERENCE, UNKNOWN) or len(name) > LONGEST_NAME or not name.isprintable():
             return f"it claims the new class {name[:LONGEST_NAME]!r}"
     return None
 
@@ -67,8 +67,8 @@ class Norms(NamedTuple):
     whole: float  # with BatchNorm's statistics, which follow a station's data and differ widely among honest ones
 
 
-def norms(weights: Members, width: float) -> Norms:
-    kernels = [flat[layer.kernel] for flat in weights for layer in layers(width)]
+def norms(weights: Members, card: ModelCard) -> Norms:
+    kernels = [flat[slot.place] for flat in weights for slot in slots(card.architecture).values() if slot.is_kernel]
     with np.errstate(over="ignore"):
         return Norms(*(math.sqrt(sum(float(part @ part) for part in parts)) for parts in (kernels, weights)))
 

@@ -1,25 +1,29 @@
-"""One round of FedAvg: check every update, and average those that pass in the order of the stations' names.
+"""The server's part of one round: choose the stations, check every update, and hand the sound ones to the strategy.
 
-Each member has its own average. A shared one would make every later vote unanimous by construction.
+They reach it in the order of the stations' names, however they arrived.
 """
 
 import logging
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
-import numpy as np
-
-from common.classes import is_new
 from common.errors import RunError
 from common.metrics import Metrics, StationLog
 from common.model.file import Model, ModelCard
 from common.parallel import in_threads
 from common.protocol.compression import decode
-from common.protocol.messages import Members, Payload, Reply, Response
+from common.protocol.messages import Members, Payload, Reply, Response, Task
 from common.settings.scenario import Scenario
+from common.settings.strategy import DEFAULT
 from server import screening
+from server.strategies.building import build_strategy
+from server.strategies.hosting import Host
+from server.strategies.state import StrategyStates
 
 log = logging.getLogger(__name__)
 
@@ -38,37 +42,64 @@ class Updates:
     def get(self, name: str) -> Members:
         start, sizes = self.places[name]
         self.file.seek(start)
-        return in_threads(lambda data: decode(data, self.card.width, self.card.size), map(self.file.read, sizes))
+        return in_threads(lambda data: decode(data, self.card.architecture, self.card.size), map(self.file.read, sizes))
 
 
-class Average:
-    """sum(weight * change) / sum(weight), taken in the order of adding. No change is kept."""
+@dataclass(frozen=True)
+class ServerRound:
+    scenario: Scenario
+    model: Model
+    stations: Sequence[str]  # those that may learn
+    states: Path  # the folder for what the strategy remembers
+    after: int  # the latest round whose result was taken
 
-    def __init__(self, members: int, size: int) -> None:
-        self.sums, self.weight = [np.zeros(size, np.float32) for _ in range(members)], 0.0
+    def configured(self, tasks: Iterable[Task]) -> list[Task]:
+        """The tasks of the stations that the strategy chooses, each with the training that it asks of them."""
+        chosen = self._host.trainings
+        return [
+            task.model_copy(update={"scenario": task.scenario.model_copy(update={"training": chosen[name]})})
+            for task in tasks
+            if (name := task.station.name) in chosen
+        ]
 
-    def add(self, weight: float, changes: Members) -> None:
-        self.weight += weight
-        for total, change in zip(self.sums, changes, strict=True):
-            total += change if weight == 1 else np.float32(weight) * change
+    def aggregate(self, responses: Iterable[Response], metrics: Metrics) -> Members:
+        """The change to each member. It may be asked for again, with other responses: the last time counts."""
+        round_, host = self.model.card.round + 1, self._host
+        with TemporaryFile() as file:
+            updates = Updates(self.model.card, file)
+            replies, left_out = _screen(responses, updates, self.model, metrics)
+            _record(round_, replies, left_out, metrics)
+            screening.check_quorum(f"round {round_}", len(replies), left_out, self.scenario.link.quorum)
+            used = {name: reply for name, reply in replies.items() if reply.examples and name not in left_out}
+            if not used and any(replies[name].examples for name in left_out):
+                reasons = "; ".join(f"{name}: {reason}" for name, reason in sorted(left_out.items()))
+                raise RunError(f"round {round_} brought no usable update ({reasons})")
+            host = replace(host, strategy=deepcopy(host.strategy))
+            changes = host.aggregate(used, updates.get)
+        if self._remembers:
+            self._states.save(host.strategy, round_, self.after)
+        return changes
 
-    def result(self) -> Members:
-        return [total / np.float32(self.weight or 1) for total in self.sums]
+    @cached_property
+    def _host(self) -> Host:
+        """The strategy is made anew in every round, so a resumed run cannot differ from an unbroken one."""
+        strategy = build_strategy(self.scenario, len(self.stations))
+        if self._remembers:
+            self._states.restore(strategy, self.after)
+        return Host(strategy, self.scenario, self.model).configured(self.stations)
+
+    @property
+    def _remembers(self) -> bool:
+        return self.scenario.strategy.name != DEFAULT
+
+    @property
+    def _states(self) -> StrategyStates:
+        """A class that joins changes the model's shape, and the strategy then starts afresh."""
+        return StrategyStates(self.states, f"{self.scenario.strategy.model_dump_json()} {self.model.card.size}")
 
 
 def fedavg_round(model: Model, responses: Iterable[Response], metrics: Metrics, scenario: Scenario) -> Members:
-    """The server's part of one round: screen the stations' updates, and give the mean change to each member."""
-    round_ = model.card.round + 1
-    with TemporaryFile() as file:
-        updates = Updates(model.card, file)
-        replies, left_out = _screen(responses, updates, model, metrics)
-        _record(round_, replies, left_out, metrics)
-        screening.check_quorum(f"round {round_}", len(replies), left_out, scenario.link.quorum)
-        used = {name: reply for name, reply in replies.items() if reply.examples and name not in left_out}
-        if not used and any(replies[name].examples for name in left_out):
-            reasons = "; ".join(f"{name}: {reason}" for name, reason in sorted(left_out.items()))
-            raise RunError(f"round {round_} brought no usable update ({reasons})")
-        return _average(updates, len(model.members), used, scenario.averaging.weights)
+    return ServerRound(scenario, model, list(metrics.stations), Path(), 0).aggregate(responses, metrics)
 
 
 def _screen(
@@ -82,11 +113,11 @@ def _screen(
         if not reason and reply.examples:
             reason, changes = _unpacked(updates, name, payload, model)
             if not reason:
-                norms[name] = screening.norms(changes, model.card.width)
+                norms[name] = screening.norms(changes, model.card)
                 reason = screening.variance_fault(changes, model)
         if reason:
             left_out[name] = reason
-    outliers = screening.outliers(norms, screening.norms(model.members, model.card.width))
+    outliers = screening.outliers(norms, screening.norms(model.members, model.card))
     return dict(sorted(replies.items())), left_out | outliers
 
 
@@ -114,31 +145,3 @@ def _unpacked(updates: Updates, name: str, payload: Payload, model: Model) -> tu
     except ValueError:
         return "its members have the wrong shape", []
     return screening.fault(changes, len(model.members), model.card.size), changes
-
-
-def _average(updates: Updates, members: int, used: Mapping[str, Reply], rule: str) -> Members:
-    card = updates.card
-    trainers = {new: [name for name in used if new in used[name].new_classes] for new in filter(is_new, card.classes)}
-    informed = _informed_weights(used.keys(), trainers.values())
-    whole = Average(members, card.size)
-    # A station that has never seen a new class can only talk its output down, so it has no say in it.
-    outputs = {new: Average(members, card.features + 1) for new in trainers}
-    for name, reply in used.items():
-        weight, changes = {"informed": informed[name], "equal": 1, "examples": reply.examples}[rule], updates.get(name)
-        whole.add(weight, changes)
-        for new in outputs.keys() & reply.new_classes:
-            outputs[new].add(weight, [flat[card.output(new)] for flat in changes])
-
-    averaged = whole.result()
-    for new, output in outputs.items() if rule == "informed" else ():
-        for flat, own in zip(averaged, output.result(), strict=True):
-            flat[card.output(new)] = own
-    return averaged
-
-
-def _informed_weights(stations: Collection[str], trainers: Iterable[list[str]]) -> dict[str, float]:
-    """1 for a station, but the few that have trained on a new class together weigh as much as all the others."""
-    weights = dict.fromkeys(stations, 1.0)
-    for few in trainers:
-        weights |= {name: max(len(stations) / len(few) - 1, weights[name]) for name in few}
-    return weights

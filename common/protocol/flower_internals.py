@@ -10,6 +10,8 @@ from flwr.proto.node_pb2 import NodeInfo
 from flwr.proto.run_pb2 import RunStatus
 from flwr.supercore.constant import NodeStatus
 from flwr.supercore.control import ControlHttpClient
+from flwr.supercore.differential_privacy import KEY_NORM_BIT as NORM_BIT
+from flwr.supercore.task_identity import TaskIdentity
 from flwr.superlink.grid import InMemoryGrid
 
 # The errors with which Flower answers for a node that is offline, or for a message or an upload that has expired.
@@ -23,6 +25,13 @@ SMALL_PIECES = {"FLWR_PRIVATE_MAX_ARRAY_CHUNK_SIZE": str(PIECE_BYTES)}  # for th
 def is_simulation_process() -> bool:
     """Whether this is the process that Flower starts for one simulated run, and in which it will start Ray."""
     return sys.argv[0].endswith("flwr-simulation")
+
+
+def allow_messages() -> None:
+    """Outside a Flower run, no Message can be made until this process has an identity."""
+    for name in ("run_id", "task_id", "node_id"):
+        if getattr(TaskIdentity, f"_{name}") is None:
+            setattr(TaskIdentity, name, 1)
 
 
 def run_supernode() -> None:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue, model_validator
 from common.user_code import named_or_own
 
 DEFAULT = "InformedFedAvg"
+SEEDED_NOISE = "seeded_noise"  # an argument of ours: the noise of differential privacy repeats, and so hides nothing
 PRIVATE = tuple(
     f"DifferentialPrivacy{side}Side{norm}Clipping" for side in ("Server", "Client") for norm in ("Fixed", "Adaptive")
 )
