@@ -1,23 +1,26 @@
 """A station, ready to learn: its snapshots as spectrograms, sorted by what may be done with them."""
 
 import logging
+from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from common.classes import INTERFERENCE, NONE
 from common.errors import InputError
-from common.files import change_mark
 from common.metrics import Holdings
 from common.seeds import generator
 from common.settings.scenario import StationSpec
 from station.data.cache import MappedRecords, cached, compute
 from station.data.folder import Entry, StationFolder, read_station
+from station.data.heard import Eras
+from station.data.live import is_monitored, marks_of
 from station.data.partition import keep_labels, share
 from station.floor import NO_FLOOR, Floor, Inputs, learn_floor
+from station.recordings.clock import utc_in_name
 from station.recordings.facts import nearest_settings
 from station.recordings.finding import walk
 
@@ -34,7 +37,7 @@ class Dataset:
     folder: StationFolder
     places: np.ndarray  # of each row in the folder's entries
     inputs: Inputs
-    receivers: list[str]
+    receivers: list[str]  # of each floor. One that has changed comes again, the latest last.
     labels: np.ndarray  # "" where there is none to learn from
     held_out: np.ndarray
     usable: np.ndarray
@@ -56,6 +59,16 @@ class Dataset:
     @property
     def unlabelled(self) -> np.ndarray:
         return np.flatnonzero((self.labels == "") & ~self.held_out & self.usable)
+
+    @cached_property
+    def quiet(self) -> np.ndarray:
+        """The unlabelled rows that the monitor kept by the clock, away from any event."""
+        return np.array([row for row in self.unlabelled if self.entry(row).kept == "quiet"], int)
+
+    @cached_property
+    def unbiased(self) -> np.ndarray:
+        """The unlabelled rows, less those that were kept for seeming jammed."""
+        return np.array([row for row in self.unlabelled if self.entry(row).kept in (None, "quiet")], int)
 
     @property
     def test(self) -> np.ndarray:
@@ -87,28 +100,41 @@ def open_dataset(spec: StationSpec, seed: int, cache: Path) -> Dataset:
     places = np.flatnonzero(
         share(groups, test, spec.parts, spec.skew, generator(seed, "parts")) + 1 == (spec.part or 1)
     )
-    if not len(places):
+    if folder.entries and not len(places):
         raise InputError(f"station {spec.name} gets no snapshot of {spec.data}: lower `parts`, or raise `skew`")
 
     entries = [folder.entries[place] for place in places]
-    own_labels, held_out = np.array([labels[place] or "" for place in places]), np.array(test)[places]
-    receivers, receiver = np.unique([entry.snapshot.receiver for entry in entries], return_inverse=True)
-    records = cached(entries, cache)
+    own_labels, held_out = np.array([labels[place] or "" for place in places], str), np.array(test, bool)[places]
+    receivers, receiver = _receivers(entries, Eras.load(folder.path))
+    records = cached(folder, places, cache)
     usable = records.usable()
-    _check_usable(entries, usable)
+    _check_usable(entries, usable, is_monitored(folder.path))
     own_labels[~usable] = ""
     mine = [(receiver == index) & ~held_out & usable for index in range(len(receivers))]
     floors = [_floor(records, rows, own_labels, folder.kind) for rows in mine]
-    return Dataset(
-        folder, places, Inputs.of(records, receiver, floors), receivers.tolist(), own_labels, held_out, usable
-    )
+    inputs = Inputs.of(records, receiver, floors or [NO_FLOOR])
+    return Dataset(folder, places, inputs, receivers or [""], own_labels, held_out, usable)
 
 
-def _check_usable(entries: list[Entry], usable: np.ndarray) -> None:
-    """A bad snapshot costs one snapshot, unless the station has no other."""
+def _receivers(entries: list[Entry], eras: Eras) -> tuple[list[str], np.ndarray]:
+    """The name for each floor, and each entry's floor. A new cable makes a new floor."""
+
+    def era(entry: Entry) -> tuple[str, int]:
+        name = entry.snapshot.receiver
+        if len(began := eras.began_utc_s.get(name, [])) < 2:
+            return name, 0
+        return name, bisect_right(began[1:], entry.snapshot.utc_s or utc_in_name(entry.recording.path) or 0)
+
+    each = list(map(era, entries))
+    numbers = {key: number for number, key in enumerate(sorted(set(each)))}
+    return [name for name, _ in numbers], np.array([numbers[key] for key in each], int)
+
+
+def _check_usable(entries: list[Entry], usable: np.ndarray, monitored: bool) -> None:
+    """A bad snapshot costs one snapshot, unless the station has no other and expects none."""
     if len(bad := np.flatnonzero(~usable)):
         cause = compute([(entries[bad[0]].recording, entries[bad[0]].snapshot)])[1].get(0)
-        if not usable.any():
+        if not (usable.any() or monitored):
             raise InputError(str(cause))
         log.warning("%s (%s of the station's snapshots left out)", cause, f"{len(bad):,}")
 
@@ -120,7 +146,7 @@ def _read_once(data: Path, published: str | None, split_list: str | None, stamp:
 
 def _stamp(data: Path) -> int:
     """Changes with any file in the folder, so labels added during a run count from the next round."""
-    return hash((repr(nearest_settings(data)), *(change_mark(file) for file in walk(data))))
+    return hash((repr(nearest_settings(data)), is_monitored(data), *marks_of(walk(data, complain=lambda _: None))))
 
 
 def _floor(records: MappedRecords, mine: np.ndarray, labels: np.ndarray, kind: str) -> Floor:

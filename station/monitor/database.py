@@ -19,6 +19,7 @@ from common.classes import UNKNOWN
 from common.errors import InputError, RunError
 from station.alerts.alert import Alert
 from station.alerts.sender import MOST_WAITING
+from station.data.live import HOME
 from station.events.event import Event
 from station.events.pipeline import Evidence, Finding, Pipeline
 from station.events.source import Item
@@ -26,7 +27,7 @@ from station.events.tracking import Rule, Sighting, Tracker
 from station.monitor.health import Health
 from station.monitor.schema import FORMAT_VERSION, choose_journal, migrate, version_of
 
-HOME, DATABASE_FILE = ".jamwatch", "events.sqlite"  # Hidden, so that it is never taken for a recording.
+DATABASE_FILE = "events.sqlite"
 REVIEWED = "reviewed"  # The folder for labelled evidence, which a monitor must not find a second time.
 MOST_STRAYS = 200
 FORGET_FILE_S = 86400.0  # A file may be away for a while, as when its share is not mounted.

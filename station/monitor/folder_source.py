@@ -10,8 +10,9 @@ from functools import cache
 from pathlib import Path
 
 from common.errors import InputError
-from common.files import change_mark
 from station.data.cache import CHUNK
+from station.data.heard import HEARD
+from station.data.live import LABELS_FILE, hold_labelled, is_settled, label_tables, marks_of
 from station.events.export import printable
 from station.events.source import Source, is_unbroken, unicode_name
 from station.monitor.database import REVIEWED, Bookmark, Chunk, Database
@@ -25,7 +26,6 @@ from station.recordings.opener import open_with
 log = logging.getLogger(__name__)
 
 POLL_S = 0.5
-SETTLED_S = 5.0  # A file that has not changed for this long is taken to be whole.
 TIDY_S = 3600.0
 UNFINISHED = {".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".lock"}
 
@@ -48,6 +48,7 @@ class FolderSource:
     once: bool = False  # Take every file as it is now, and stop.
     problems: set[str] = field(default_factory=set)  # with folders, as last reported
     tidy_at: float = 0.0
+    labels_held: object = None  # the state of the tables when their files were last held
 
     def __iter__(self) -> Iterator[Chunk]:
         while True:
@@ -82,8 +83,20 @@ class FolderSource:
         return [each[1:] for each in sorted(plan, key=lambda each: each[0])], chunk
 
     def _files(self, complain: Callable[[str], None]) -> list[Path]:
-        files = walk(self.folder, {(self.station_folder / REVIEWED).resolve()}, complain)
-        return recordings_among([file for file in files if file.suffix.lower() not in UNFINISHED])
+        own = {(self.station_folder / name).resolve() for name in (REVIEWED, HEARD)}
+        files = [file for file in walk(self.folder, own, complain) if file.suffix.lower() not in UNFINISHED]
+        self._hold_labelled(files)
+        return recordings_among(files)
+
+    def _hold_labelled(self, files: list[Path]) -> None:
+        tables = [self.station_folder / LABELS_FILE, *label_tables(files)]
+        tables = sorted({table for table in tables if table.is_relative_to(self.station_folder) and table.exists()})
+        if (marks := marks_of(tables)) != self.labels_held or time.monotonic() >= self.tidy_at:
+            self.labels_held = marks
+            try:
+                hold_labelled(self.station_folder, tables, [f for f in files if f.is_relative_to(self.station_folder)])
+            except (InputError, OSError) as error:
+                log.warning("labelled files are not safe from deletion: %s", printable(str(error)))
 
     def _name(self, path: Path) -> str:
         return unicode_name(path.relative_to(self.station_folder) if path.is_relative_to(self.station_folder) else path)
@@ -121,13 +134,9 @@ class FolderSource:
     def _unread(self, path: Path, facts: Facts, chunk: Chunk) -> Unread | None:
         """None if there is nothing to read now. Where that is final, the bookmark goes into `chunk`."""
         name = self._name(path)
-        files = dict.fromkeys((path, samples_file(path)))
-        try:
-            marks = [change_mark(file) for file in files if file.exists()]
-            inode, _, modified_ns, _ = marks[-1]
-        except (OSError, IndexError):
+        if not (marks := marks_of(dict.fromkeys((path, samples_file(path))))):
             return None
-        settled = abs(time.time() - max(changed_ns for *_, changed_ns in marks) / 1e9) > SETTLED_S
+        (inode, _, modified_ns, _), settled = marks[-1], is_settled(marks)
         # A file is looked at again when it changes, and also when the facts about it do.
         mark = digest(repr((marks, [getattr(facts, key) for key in Facts.model_fields])).encode())
         whole = settled or self.once

@@ -9,11 +9,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from io import FileIO
-from itertools import groupby
 from pathlib import Path
+
+import numpy as np
 
 from common.errors import InputError, RunError
 from common.files import exclusive
+from station.data.cache import compute
+from station.data.live import HOME
 from station.events.event import Event
 from station.events.export import printable
 from station.events.pipeline import Pipeline
@@ -21,9 +24,11 @@ from station.events.source import Item
 from station.events.tracking import Rule
 from station.inference.classifier import Classifier, model_mark
 from station.monitor.alerting import Alerting, Outlets
-from station.monitor.database import HOME, Chunk, Database, Progress, open_database
+from station.monitor.database import Chunk, Database, Progress, open_database
 from station.monitor.folder_source import FolderSource
 from station.monitor.health import SILENCE_S, News, Watchdog
+from station.monitor.keeping import BUDGET_MB
+from station.monitor.keeping.keeper import Keeper
 from station.monitor.metrics import serving_metrics
 from station.monitor.models import Models
 from station.monitor.stream_source import NAME, StreamSource, describe_input
@@ -47,6 +52,7 @@ def monitor(
     once: bool = False,
     outlets: Outlets = Outlets(),  # noqa: B008 (frozen)
     silence_s: float | None = None,
+    keep_mb: float = BUDGET_MB,
 ) -> Iterator[Event]:
     """Monitor a folder or a stream, keep its events in the station folder `into`, and give each of them once."""
     if isinstance(source, Path) and not source.is_dir():
@@ -54,6 +60,13 @@ def monitor(
         raise InputError(f"{source}: {'not a' if source.exists() else 'no such'} folder: {mend}")
     stated = facts.over(nearest_settings(source if isinstance(source, Path) else into))
     listener = None if isinstance(source, Path) else StreamSource(source, describe_input(stated))
+    named, awaited = station, None
+    if listener and not all(model_mark(run, name := station or into.resolve().name)):
+        if station:
+            log.warning("%s has no calibration for %s yet: it is taken up after the station's first round", run, name)
+        station, awaited = None, name
+    elif listener:
+        station = name
     if not all(model_mark(run, station)):
         Classifier(run, station)  # It names what is missing, before any folder is made.
     with _only_monitor_of(into), open_database(into, create=True) as database, ExitStack() as stack:
@@ -64,9 +77,12 @@ def monitor(
         log.info("watching %s with model %s; events are kept in %s", name, models.classifier.version, database.home)
         if outlets.metrics_port is not None:
             stack.enter_context(serving_metrics(into, outlets.metrics_port))
+        pipeline = database.pipeline(named or station, rule)
         watchdog = Watchdog(database.health(), time.monotonic(), silence_s or (SILENCE_S if listener else None))
-        alerting = Alerting.resume(database, station, outlets)
-        watch = Monitor(database, models, database.pipeline(station, rule), watchdog, alerting, patient=not once)
+        alerting = Alerting.resume(database, station or awaited, outlets)
+        at_home = isinstance(source, Path) and source.resolve().is_relative_to(into.resolve())
+        keeper = Keeper(into, keep_mb) if keep_mb and not at_home else None
+        watch = Monitor(database, models, pipeline, watchdog, alerting, keeper, awaited, patient=not once)
         stack.callback(watch.close)
         if isinstance(source, Path):
             yield from watch.over(FolderSource(source.resolve(), into.resolve(), facts, database, once))
@@ -95,7 +111,10 @@ class Monitor:
     pipeline: Pipeline
     watchdog: Watchdog
     alerting: Alerting
+    keeper: Keeper | None  # What lies in the station's folder is its data already.
+    awaited: str | None  # the station whose calibration the run has yet to get
     patient: bool  # It waits for a store that cannot be written, and does not stop.
+    tried: object = None  # the state in which that calibration could not be loaded
     answered: int = 0
     skipped: int = 0
     dropped: int = 0  # skipped for want of time, and not yet reported
@@ -107,6 +126,7 @@ class Monitor:
     def over(self, chunks: Iterable[Chunk]) -> Iterator[Event]:
         pipeline, busy_at, gap_s = self.pipeline, time.monotonic(), max(self.pipeline.rule.gap_s, 1)
         for chunk in chunks:
+            self._take_up_calibration()
             came_at, classifier, good = time.monotonic(), self.models.current(), []
             if chunk.items:
                 good, busy_at = self._answer(classifier, chunk.items), time.monotonic()
@@ -151,6 +171,8 @@ class Monitor:
             alerting.publish()
             del alerting.unsaved[: len(progress.alerts)]
             self.answered, self.skipped = self.answered + len(good), self.skipped + skipped
+        if self.keeper:
+            self.keeper.settle(finding.event for finding in findings)
 
     def announce(self, quiet_s: float) -> Iterator[Event]:
         for event in self.database.unannounced(quiet_s):
@@ -161,6 +183,8 @@ class Monitor:
 
     def close(self) -> None:
         log.info("answered %s snapshots and skipped %s", f"{self.answered:,}", f"{self.skipped:,}")
+        if self.keeper:
+            self.keeper.close()
         self.alerting.close()
         with suppress(sqlite3.OperationalError):  # The worst that comes of it is an alert sent twice.
             self.database.mark_delivered(self.alerting.delivered())
@@ -193,41 +217,37 @@ class Monitor:
         for name in answered:
             watchdog.health.receivers[name].level_db = self.pipeline.tracker.levels_db.get(name)
 
+    def _take_up_calibration(self) -> None:
+        if not self.awaited or not all(mark := model_mark(self.models.run, self.awaited)) or mark == self.tried:
+            return
+        try:
+            self.models = Models(self.models.run, self.awaited, self.database)
+        except (InputError, OSError, sqlite3.OperationalError) as error:
+            self.tried = mark
+            log.warning("going on with no calibration: %s", error)
+            return
+        self.pipeline.station, self.awaited = self.awaited, None
+        log.info("now using the calibration of station %s", self.pipeline.station)
+
     def _answer(self, classifier: Classifier, items: list[Item]) -> list[Item]:
-        """Those that could be answered. Sorting out the bad ones is slow, so it waits until there is one."""
-        try:
-            for source in {item[0].recording: item[0] for item in items}.values():
-                classifier.check(source.recording)
-            self.pipeline.look(classifier, items)
-        except InputError:
-            by_source = groupby(items, lambda item: item[0])
-            return [item for _, its in by_source for item in self._answer_good(classifier, list(its))]
-        if time.monotonic() - self.unreadable_at >= REPORT_S:  # The next bad stretch is news again.
-            self.unreadable = None
-        return items
-
-    def _answer_good(self, classifier: Classifier, items: list[Item]) -> list[Item]:
-        source, good = items[0][0], []
-        for item in items:
-            with self._reporting(source.name):
-                classifier.check(source.recording)
-                source.recording.read(item[1])
-                good.append(item)
-        with self._reporting(source.name):
-            if good:
-                self.pipeline.look(classifier, good)
-            return good
-        return []
-
-    @contextmanager
-    def _reporting(self, name: str) -> Iterator[None]:
-        """A file with a thousand bad snapshots gets one line."""
-        try:
-            yield
-        except InputError as error:
-            if name != self.unreadable:
-                log.warning("skipping snapshots: %s", printable(str(error)))
+        """Those that could be answered."""
+        records, faults = compute([(source.recording, snapshot) for source, snapshot in items])
+        for recording in {source.recording for source, _ in items}:
+            try:
+                classifier.check(recording)
+            except InputError as error:
+                faults |= {row: error for row, (source, _) in enumerate(items) if source.recording is recording}
+        for row, fault in sorted(faults.items()):
+            if (name := items[row][0].name) != self.unreadable:  # A file with a thousand bad snapshots gets one line.
+                log.warning("skipping snapshots: %s", printable(str(fault)))
                 self.unreadable, self.unreadable_at = name, time.monotonic()
+        if not faults and time.monotonic() - self.unreadable_at >= REPORT_S:  # The next bad stretch is news again.
+            self.unreadable = None
+        if good := [item for row, item in enumerate(items) if row not in faults]:
+            decisions = self.pipeline.look(classifier, good, np.delete(records, list(faults)) if faults else records)
+            if self.keeper:
+                self.keeper.hear(good, decisions)
+        return good
 
     def _report(self, chunk: Chunk) -> None:
         self.dropped += chunk.skipped

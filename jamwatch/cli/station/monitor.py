@@ -11,6 +11,7 @@ import typer
 from common.errors import InputError
 from jamwatch.cli import options
 from station.events import GAP_S
+from station.monitor.keeping import BUDGET_MB
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,12 @@ def monitor(
         ),
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Read what is new in the folder, and stop.")] = False,
+    keep_mb: Annotated[
+        float,
+        typer.Option(
+            "--keep", metavar="MB", min=0, help="Room for a sample of what is heard, to learn from. 0 is none."
+        ),
+    ] = BUDGET_MB,
     as_json: options.AsJson = False,
     gap_s: options.Gap = GAP_S,
     least: options.Least = None,
@@ -88,7 +95,8 @@ def monitor(
     if not notify:
         _mention_unused_addresses(into)
     outlets = Outlets(open_addresses(notify or ()), AlertFile(alerts).write if alerts else None, metrics)
-    for event in loop.monitor(run, samples, into, station, facts, Rule(gap_s, least), once, outlets, silence_s):
+    rule = Rule(gap_s, least)
+    for event in loop.monitor(run, samples, into, station, facts, rule, once, outlets, silence_s, keep_mb):
         if alerts != STANDARD_OUTPUT:
             print(event.model_dump_json() if as_json else describe(event), flush=True)
 

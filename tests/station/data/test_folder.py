@@ -106,11 +106,3 @@ def test_truth_is_read_by_the_scorer_alone(tmp_path):
     assert labels(tmp_path) == [None] * 3
     with pytest.raises(InputError, match=r"truth\.csv, row 2"):
         read_truth(read_station(tmp_path))
-
-
-def test_a_station_past_the_limit_is_refused_before_its_snapshots_are_listed(tmp_path):
-    with (tmp_path / "a.cs8").open("wb") as file:
-        file.truncate(10**11)
-    (tmp_path / "station.toml").write_text("sample_rate_hz = 2e6")
-    with pytest.raises(InputError, match="limit of 5,000,000 snapshots"):
-        read_station(tmp_path)

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from common.errors import RunError
+from station.data import live
 from station.events.pipeline import Pipeline
 from station.monitor import database as store
 from station.monitor import file_state, folder_source, loop, models, schema
@@ -56,7 +57,7 @@ def test_files_are_forgotten_a_day_after_they_have_gone(watch, folder, samples, 
 
 @pytest.mark.parametrize("settled_s", [-1, 1e9])
 def test_a_preallocated_file_is_read_as_it_is_filled(folder, samples, monkeypatch, settled_s):
-    monkeypatch.setattr(folder_source, "SETTLED_S", settled_s)
+    monkeypatch.setattr(live, "SETTLED_S", settled_s)
     monkeypatch.setattr(folder_source, "POLL_S", 0)
     data, path, read = samples("." * 12), folder / "made-first.bin", []
     (folder / ".jamwatch").mkdir()
