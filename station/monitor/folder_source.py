@@ -27,7 +27,6 @@ log = logging.getLogger(__name__)
 
 POLL_S = 0.5
 TIDY_S = 3600.0
-UNFINISHED = {".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".lock"}
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ class FolderSource:
 
     def _files(self, complain: Callable[[str], None]) -> list[Path]:
         own = {(self.station_folder / name).resolve() for name in (REVIEWED, HEARD)}
-        files = [file for file in walk(self.folder, own, complain) if file.suffix.lower() not in UNFINISHED]
+        files = list(walk(self.folder, own, complain))
         self._hold_labelled(files)
         return recordings_among(files)
 
