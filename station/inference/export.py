@@ -41,6 +41,9 @@ class Value:
     def __getitem__(self, index: tuple[slice, slice]) -> "Value":
         return self.apply("Slice", [index[1].start or 0], [index[1].stop or sys.maxsize], [1])
 
+    def max(self, axis: int, keepdims: bool) -> "Value":
+        return self.apply("ReduceMax", [axis], keepdims=int(keepdims))
+
     def where(self, chosen: Any, otherwise: Any) -> "Value":
         return self.apply("Where", chosen, otherwise)
 

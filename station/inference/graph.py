@@ -3,21 +3,36 @@
 BatchNorm is folded into the convolutions. In 8 bits, its scale and shift also tell how large each map can get.
 """
 
+import zlib
+from base64 import b64decode
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
+from common.errors import InputError
 from common.model.file import ModelCard
 from common.model.front_end import COLUMNS, DETAILS, SHAPE
-from common.model.layout import BATCH_NORM_EPSILON, DETAIL_STAGE, POOL_SIZE, POOL_STRIDE, Layer, ResidualBlock, resnet18
+from common.model.layout import (
+    BATCH_NORM_EPSILON,
+    DETAIL_STAGE,
+    POOL_SIZE,
+    POOL_STRIDE,
+    Layer,
+    ResidualBlock,
+    Traced,
+    resnet18,
+    slots,
+)
 
 INPUT, DETAILS_INPUT = "pictures", "details"
 OPSET, IR_VERSION = 18, 9
 HIGHEST_WEIGHT = 63  # Seven bits: without VNNI, the sum of two products with eight would overflow.
 DEVIATIONS = 12  # of a BatchNorm's output that 8 bits make room for
 INPUT_RANGE = (-3.0, 6.0)
+LARGEST_GRAPH_BYTES = 2**26
+PLAIN_ATTRIBUTES = [getattr(AttributeProto, kind) for kind in ("FLOAT", "FLOATS", "INT", "INTS", "STRING", "TENSOR")]
 
 
 class Map(NamedTuple):
@@ -39,6 +54,8 @@ class Graph:
 
     def features(self, flat: np.ndarray, card: ModelCard) -> str:
         """Add a member up to its last layer, and return the name of what comes out."""
+        if card.network:
+            return self._traced(flat, card.network)
         resnet = resnet18(card.width)
         maps = self._convolved(Map(self._rounded(INPUT, *INPUT_RANGE), COLUMNS, 0), resnet.stem, flat, relu=True)
         pool: dict[str, Any] = {
@@ -73,6 +90,22 @@ class Graph:
         )
         model.graph.initializer.extend(self.constants)
         return model
+
+    def _traced(self, flat: np.ndarray, network: Traced) -> str:
+        """The user's own network, always in floats. Its names get a prefix, so that members can share a graph."""
+        body, prefix = _unpacked(network), f"member{len(self.nodes)}/"
+        weights = [numpy_helper.from_array(slot.of(flat), name) for name, slot in slots(network).items()]
+        used = {name for node in body.node for name in node.input}
+        for tensor in (*weights, *body.initializer):
+            if tensor.name in used:
+                tensor.name = prefix + tensor.name
+                self.constants.append(tensor)
+        for node in body.node:
+            node.name = ""
+            for names in (node.input, node.output):
+                names[:] = [name if name in ("", INPUT) else prefix + name for name in names]
+            self.nodes.append(node)
+        return prefix + body.output[0].name
 
     def _with_details(self, maps: Map, weights: np.ndarray) -> Map:
         shift = self.add("Unsqueeze", self.add("Gemm", DETAILS_INPUT, weights, transB=1), np.array([2, 3]))
@@ -119,3 +152,20 @@ class Graph:
     def _constant(self, array: np.ndarray) -> str:
         self.constants.append(numpy_helper.from_array(array, f"constant{len(self.constants)}"))
         return self.constants[-1].name
+
+
+def _unpacked(network: Traced) -> GraphProto:
+    """A model file may come from anyone, so its graph may do plain arithmetic only: no loop, and no other file."""
+    try:
+        body = GraphProto.FromString(zlib.decompressobj().decompress(b64decode(network.graph), LARGEST_GRAPH_BYTES))
+    except Exception as error:  # Base64, zlib and protobuf each have their own.
+        raise InputError(f"the model's network is damaged ({error})") from None
+    attributes = [attribute for node in body.node for attribute in node.attribute]
+    if (
+        len(body.output) != 1
+        or any(node.domain for node in body.node)
+        or any(attribute.type not in PLAIN_ATTRIBUTES for attribute in attributes)
+        or any(tensor.data_location for tensor in (*body.initializer, *(attribute.t for attribute in attributes)))
+    ):
+        raise InputError("the model's network needs more than ONNX's plain operators")
+    return body

@@ -1,6 +1,7 @@
 """The one training loop, for pre-training, every method and every baseline."""
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from itertools import islice
 
 import numpy as np
@@ -33,25 +34,26 @@ def fit(
     stepped: Callable[[], None] = lambda: None,
 ) -> None:
     """Train `network` in place, and leave it ready to answer."""
-    network.train().requires_grad_()
-    for stage in training.frozen:
-        getattr(network, stage).eval().requires_grad_(False)
-    rate = torch.zeros((), device=device())
-    free = {name: tensor for name, tensor in network.named_parameters() if tensor.requires_grad}
-    # The last stage holds three quarters of the weights: making its steps orthogonal costs more than it gains.
-    turned = [n for n in free if training.optimizer == "muon" and free[n].ndim == 4 and not n.startswith("layer4")]
-    muon = Muon([free.pop(name) for name in turned])
-    optimizer = _optimizer(list(free.values()), rate, training)
+    network.begin_training(training, rng)
+    rate, free = torch.zeros((), device=device()), [own for own in network.parameters() if own.requires_grad]
+    turned = [kernel for kernel in network.turnable() if kernel.requires_grad and training.optimizer == "muon"]
+    muon = Muon(turned)
+    optimizer = _optimizer([own for own in free if not any(own is kernel for kernel in turned)], rate, training)
+    anchors = [(own, own.detach().clone()) for own in free if training.proximal_mu]
 
     def descend(
         images: Tensor, details: Tensor, allowed: Tensor, negative: Tensor, weight: Tensor, kept: Tensor
     ) -> None:
-        (loss(network.head(network.features(images, details) * kept), allowed, negative) @ weight).backward()
+        total = loss(network.head(network.features(images, details) * kept), allowed, negative) @ weight
+        for own, start in anchors:  # FedProx (Li et al., 2020)
+            total = total + training.proximal_mu / 2 * (own - start).square().sum()
+        total.backward()
         muon.step(rate * MUON_GAIN)
         optimizer.step()
         optimizer.zero_grad()
 
-    with replayed(descend, device()) as take_step:
+    # The user's own code may do what a CUDA graph cannot record.
+    with nullcontext(descend) if network.card.network else replayed(descend, device()) as take_step:
         for step, batch in enumerate(islice(batches, steps)):
             rate.fill_(learning_rate(training, step, steps))
             kept = dropout_mask((len(batch.images), network.card.features), training.dropout, rng)

@@ -1,5 +1,6 @@
 """Making, widening and training all members, side by side."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -31,6 +32,7 @@ def train(
     vote: Vote,
     round_: int,
     progress: Callable[[float], None],
+    network: str | None = None,
 ) -> Members:
     """Each member draws its own batches from the same training set. `progress` hears of each share of the work done."""
     steps = step_count(training, size(training_set), round_)
@@ -41,7 +43,7 @@ def train(
     )
 
     def train_one(index: int) -> np.ndarray:
-        member, rng = from_flat(model.members[index], model.card), rngs[index]
+        member, rng = from_flat(model.members[index], model.card, network), rngs[index]
         if named_here.any():
             large = training.model_copy(update={"batch": IMPRINT_BATCH})
             imprint(member, next(batches(training_set, large, rng)), named_here)
@@ -52,18 +54,26 @@ def train(
         fit(member, stream, steps, training, rng, lambda: progress(1 / (steps * len(rngs))))
         return to_flat(member)
 
-    return _side_by_side(train_one, range(len(rngs)))
+    trained = _side_by_side(train_one, range(len(rngs)))
+    return clipped(trained, model.members, training.clipping_norm) if training.clipping_norm else trained
 
 
-def fresh(card: ModelCard, rngs: Sequence[np.random.Generator]) -> Model:
-    return Model(card, _side_by_side(lambda index: to_flat(new_network(card, rngs[index])), range(len(rngs))))
+def clipped(trained: Members, start: Members, limit: float) -> Members:
+    """With the change to all members together cut down to the norm `limit`."""
+    changes = [new - old for new, old in zip(trained, start, strict=True)]
+    norm = math.sqrt(sum(np.square(change).sum(dtype=float) for change in changes))
+    return trained if norm <= limit else [old + limit / norm * c for old, c in zip(start, changes, strict=True)]
+
+
+def fresh(card: ModelCard, rngs: Sequence[np.random.Generator], network: str | None = None) -> Model:
+    return Model(card, _side_by_side(lambda index: to_flat(new_network(card, rngs[index], network)), range(len(rngs))))
 
 
 def widen(narrow: Model, card: ModelCard, rngs: Sequence[np.random.Generator]) -> Members:
     def widen_one(index: int) -> np.ndarray:
         return to_flat(widened(from_flat(narrow.members[index], narrow.card), card, rngs[index]))
 
-    return _side_by_side(widen_one, range(len(rngs)))
+    return narrow.members if card.network else _side_by_side(widen_one, range(len(rngs)))
 
 
 def _side_by_side(work: Callable[[int], np.ndarray], members: range) -> Members:

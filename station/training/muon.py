@@ -23,7 +23,8 @@ class Muon:
     @torch.no_grad()
     def step(self, rate: Tensor) -> None:
         for kernel, norm, momentum in zip(self.kernels, self.norms, self.momenta, strict=True):
-            assert kernel.grad is not None
+            if kernel.grad is None:  # The user's own network may have a layer that it does not use.
+                continue
             momentum.lerp_(kernel.grad, 1 - MOMENTUM)
             turn = orthogonal(_rows(kernel.grad.lerp_(momentum, MOMENTUM)))
             _rows(kernel).addcmul_(turn, rate * norm, value=-(len(kernel) ** -0.5))
@@ -51,5 +52,5 @@ def _push(square: Tensor) -> Tensor:
 
 
 def _rows(kernel: Tensor) -> Tensor:
-    """A channels-last kernel as a matrix with one row for each output, sharing its memory."""
-    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
+    """A kernel as a matrix with one row for each output, sharing its memory."""
+    return (kernel if kernel.is_contiguous() else kernel.permute(0, 2, 3, 1)).view(len(kernel), -1)

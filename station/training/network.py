@@ -1,4 +1,4 @@
-"""One member of the ensemble as a torch module, and its weights as one flat array."""
+"""ResNet18 as a torch module, the making of any member, and its weights as one flat array."""
 
 from functools import cache
 
@@ -9,6 +9,8 @@ from torch.nn import functional
 
 from common.model.file import ModelCard
 from common.model.layout import BATCH_NORM_EPSILON, DETAIL_STAGE, POOL_SIZE, POOL_STRIDE, Layer, ResidualBlock, resnet18
+from station.training.member import Network
+from station.training.own_network import OwnNetwork
 
 SMALL_MAP = 8  # cells
 VECTOR_LANES = 16
@@ -16,12 +18,12 @@ FIRST_OPENING = 0.3
 DETAIL_WEIGHT = 0.3
 
 
-class Network(nn.Module):
+class ResNet(Network):
     """At width 1.0, its state dict is that of torchvision's ResNet18, and `details.weight`."""
 
     def __init__(self, card: ModelCard) -> None:
-        super().__init__()
-        self.card, resnet = card, resnet18(card.width)
+        super().__init__(card)
+        resnet = resnet18(card.width)
         self.conv1, self.bn1 = _modules(resnet.stem)
         self.layer1, self.layer2, self.layer3, self.layer4 = (nn.Sequential(*map(Residual, s)) for s in resnet.stages)
         self.details = nn.Linear(card.details, card.detail_channels, bias=False) if card.details else None
@@ -36,14 +38,15 @@ class Network(nn.Module):
                 maps = stage(maps)
         return maps.float().mean(dim=(2, 3))
 
-    def head(self, features: Tensor) -> Tensor:
-        return self.with_unknown(self.fc(features))
+    def floats(self) -> dict[str, Tensor]:
+        return {name: tensor for name, tensor in self.state_dict().items() if tensor.is_floating_point()}
 
-    def with_unknown(self, logits: Tensor) -> Tensor:
-        return functional.pad(logits, (0, int(self.card.open_set)))
+    def stages(self) -> dict[str, nn.Module]:
+        return dict(self.named_children())
 
-    def forward(self, images: Tensor, details: Tensor) -> Tensor:
-        return self.head(self.features(images, details))
+    def turnable(self) -> list[Tensor]:
+        """The last stage holds three quarters of the weights: making its steps orthogonal costs more than it gains."""
+        return [own for name, own in self.named_parameters() if own.ndim == 4 and not name.startswith("layer4")]
 
 
 class Residual(nn.Module):
@@ -108,10 +111,15 @@ def to_device(array: np.ndarray) -> Tensor:
     return tensor.contiguous(memory_format=torch.channels_last) if tensor.ndim == 4 else tensor
 
 
-def new_network(card: ModelCard, rng: np.random.Generator) -> Network:
-    """He-initialised, with every residual branch nearly closed, so that training starts from a shallow network."""
+def new_network(card: ModelCard, rng: np.random.Generator, source: str | None = None) -> Network:
+    """He-initialised, with every residual branch nearly closed, so that training starts from a shallow network.
+
+    The user's own network starts as it likes. Its `source` comes from the scenario, and never from a model's card.
+    """
+    if card.network:
+        return OwnNetwork(card, source, rng).to(device()).eval()
     network = blank_network(card)
-    for name, tensor in floats(network).items():
+    for name, tensor in network.floats().items():
         if tensor.ndim > 1:
             deviation = (
                 DETAIL_WEIGHT
@@ -126,24 +134,19 @@ def new_network(card: ModelCard, rng: np.random.Generator) -> Network:
     return network
 
 
-def from_flat(flat: np.ndarray, card: ModelCard) -> Network:
-    network, start = blank_network(card), 0
-    for tensor in floats(network).values():
-        tensor.copy_(torch.tensor(flat[start : start + tensor.numel()]).view(tensor.shape))
-        start += tensor.numel()
+def from_flat(flat: np.ndarray, card: ModelCard, source: str | None = None) -> Network:
+    network = new_network(card, np.random.default_rng(0), source) if card.network else blank_network(card)
+    for tensor, slot in zip(network.floats().values(), card.slots.values(), strict=True):
+        tensor.copy_(torch.tensor(slot.of(flat)))
     return network
 
 
 def to_flat(network: Network) -> np.ndarray:
     """Every float of the state dict, in its order. The last layer's weights and biases come last."""
-    return torch.cat([tensor.flatten() for tensor in floats(network).values()]).cpu().numpy()
-
-
-def floats(network: Network) -> dict[str, Tensor]:
-    return {name: tensor for name, tensor in network.state_dict().items() if tensor.is_floating_point()}
+    return torch.cat([tensor.flatten() for tensor in network.floats().values()]).cpu().numpy()
 
 
 def blank_network(card: ModelCard) -> Network:
     with torch.device("meta"):
-        network = Network(card)
+        network = ResNet(card)
     return network.to(memory_format=torch.channels_last).to_empty(device=device()).eval()

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from common.model.file import ModelCard
-from station.training.network import Network, blank_network, floats
+from station.training.network import Network, blank_network
 
 UNEVENNESS = 0.5  # of the copies' outgoing weights. Even copies would get the same gradients, and stay copies.
 
@@ -15,7 +15,7 @@ UNEVENNESS = 0.5  # of the copies' outgoing weights. Even copies would get the s
 def widened(narrow: Network, card: ModelCard, rng: np.random.Generator) -> Network:
     """Every channel is copied, and the copies share out its outgoing weights."""
     wide = blank_network(card)
-    for source, target in zip(floats(narrow).values(), floats(wide).values(), strict=True):
+    for source, target in zip(narrow.floats().values(), wide.floats().values(), strict=True):
         weights = source.cpu().numpy()[_originals(len(source), len(target))]
         if weights.ndim > 1:
             weights = _shared_out(weights, target.shape[1], rng)
