@@ -18,6 +18,7 @@ from common.protocol import flower_internals as flower
 from common.run_folder import RunFolder
 from scenarios.deployment.folders import ServerFolder
 from scenarios.deployment.keys import registered_form
+from scenarios.deployment.schedule import extended
 from scenarios.deployment.services import WATCH_S, healthy
 from scenarios.runner.folder import run_folder
 from scenarios.runner.loading import load_scenario
@@ -59,15 +60,15 @@ def admit(client: flower.ControlHttpClient, keys: dict[str, bytes]) -> None:
             log.warning("The key of station %s is refused. It must be an ECDSA key that no station has had.", name)
 
 
-def run_deployed(server: ServerFolder, out: Path, console: Console) -> RunFolder:
+def run_deployed(server: ServerFolder, out: Path, console: Console, rounds: int = 0) -> RunFolder:
     """Run the deployment's scenario, or go on with it if `out` holds a run. Interrupting this stops the run."""
-    scenario = load_scenario(server.scenario)
+    scenario = extended(load_scenario(server.scenario), RunFolder(out), rounds)
     try:
         client = connect(server)
         client.ListRuns(control.ListRunsRequest())
     except (OSError, httpx.TransportError):
         raise InputError(f"the server is not running here: start `jamwatch service server {server.path}`") from None
-    with run_folder(scenario, out, console, resume=RunFolder(out).scenario.exists(), deployed=True) as run:
+    with client, run_folder(scenario, out, console, resume=RunFolder(out).scenario.exists(), deployed=True) as run:
         try:
             _stop_runs(client)  # A killed predecessor's may still be writing to the folder.
             status = _follow(client, client.StartRun(control.StartRunRequest(fab=_app(run))).run_id)
@@ -81,7 +82,9 @@ def run_deployed(server: ServerFolder, out: Path, console: Console) -> RunFolder
     return run
 
 
-def run_through_restarts(server: ServerFolder, out: Path, console: Console, wait_s: float) -> RunFolder:
+def run_through_restarts(
+    server: ServerFolder, out: Path, console: Console, wait_s: float, rounds: int = 0
+) -> RunFolder:
     """`run_deployed`, which waits up to `wait_s` for the server to start, and resumes whenever it has restarted."""
     while True:
         deadline = time.monotonic() + wait_s
@@ -91,7 +94,7 @@ def run_through_restarts(server: ServerFolder, out: Path, console: Console, wait
             time.sleep(WATCH_S)
         superlink = server.inner_address  # Each start has another.
         try:
-            return run_deployed(server, out, console)
+            return run_deployed(server, out, console, rounds)
         except RunError:
             if healthy(server) and server.inner_address == superlink:
                 raise

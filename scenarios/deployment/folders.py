@@ -1,10 +1,12 @@
 """Where a deployment keeps what. The server's folder and each station's go to different machines."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import tomlkit
+from pydantic import model_validator
 
 from common.errors import InputError
 from common.files import Inside, write_text
@@ -12,6 +14,22 @@ from common.settings.strict import Strict, read_toml
 from scenarios.address import Address
 
 SEND_EVENTS = "With true, events, health and position go to the server. Samples never do."
+
+
+class MonitorSettings(Strict):
+    """What `jamwatch service mast` watches. With neither `receiver` nor `folder`, it is the station's `data`."""
+
+    receiver: str | None = None  # a command that writes samples to its standard output
+    folder: Path | None = None  # that a recorder writes to
+    options: tuple[str, ...] = ()  # of `jamwatch monitor`
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.receiver and self.folder:
+            raise ValueError("a monitor has one source: drop `receiver` or `folder`")
+        if self.receiver is not None and not shlex.split(self.receiver):
+            raise ValueError("`receiver` is empty: write its command")
+        return self
 
 
 class DeploymentSettings(Strict):
@@ -22,6 +40,7 @@ class DeploymentSettings(Strict):
     station: str | None = None
     data: Path | None = None  # relative to the file
     send_events: bool | None = None  # Only with true do a station's events and health go to the server.
+    monitor: MonitorSettings | None = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +87,13 @@ class NodeFolder(Folder):
     key = Inside("station.key")
     state = Inside("state")  # laid out as a run folder, with the newest model and this station's calibration
     instructions = Inside("README.txt")
+    lock = Inside(".lock")
+
+    def station_and_data(self) -> tuple[str, Path]:
+        settings = self.settings()
+        if not (settings.station and settings.data):
+            raise InputError(f"{self.settings_file} names no `station` and `data`: is this the server's folder?")
+        return settings.station, (self.path / settings.data).resolve()
 
 
 @dataclass(frozen=True)

@@ -69,13 +69,11 @@ def serve_station(node: NodeFolder) -> NoReturn:
     enter(node)
     from common.protocol.flower_internals import SMALL_PIECES  # Flower reads the environment on import.
 
-    settings = node.settings()
-    if not (settings.station and settings.data):
-        raise InputError(f"{node.settings_file} names no `station` and `data`: is this the server's folder?")
-    if not (data := (node.path / settings.data).resolve()).is_dir():
+    name, data = node.station_and_data()
+    if not data.is_dir():
         raise InputError(f"{data}: no such folder. Set `data` in {node.settings_file} to the station's recordings")
     sweep(node.state)
-    inner, own = _listen_inside(node), {"station": settings.station, "data": str(data), "state": str(node.state)}
+    inner, own = _listen_inside(node), {"station": name, "data": str(data), "state": str(node.state)}
     config = " ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in own.items())
     command = [
         *(sys.executable, "-P", "-c", f"from {__name__} import run_station; run_station({str(node.path)!r})"),

@@ -22,9 +22,16 @@ This folder lets station {name} join the server at {address}. station.key is its
 2. In deployment.toml, set `data` to the station's folder of recordings.
    With `send_events = true`, the events and health that a monitor keeps there go to the server, and so does the
    `position_deg` of its station.toml. No samples do. With false, the server hears only of training.
-3. Start it from this folder, and again whenever it stops:
+3. If it is a mast, add its receiver at the end of deployment.toml:
 
-       while true; do jamwatch service station .; sleep 10; done
+       [monitor]
+       receiver = "rtl_sdr -f 1575.42e6 -s 2.048e6 -"
+       options = ["--format", "cu8", "--sample-rate", "2.048e6", "--center", "1575.42e6"]
+
+4. Have systemd keep it running, from this folder. Where nothing is to be monitored, write `station` for `mast`.
+
+       jamwatch service unit mast . | sudo tee /etc/systemd/system/jamwatch.service
+       sudo systemctl enable --now jamwatch
 
 The newest model is kept in state/. To use it:
 
@@ -73,8 +80,11 @@ def _write_station(station: StationSpec, deployment: Deployment, address: Addres
     write_text(node.authority, server.authority.read_text())
     text = STATION_INSTRUCTIONS.format(name=station.name, quoted=quote(station.name), address=address)
     write_text(node.instructions, text)
+    monitor = node.settings().monitor if node.settings_file.exists() else None
     sends = _sends_events(station.name, deployment)
-    node.save(DeploymentSettings(address=str(address), station=station.name, data=data, send_events=sends))
+    node.save(
+        DeploymentSettings(address=str(address), station=station.name, data=data, send_events=sends, monitor=monitor)
+    )
 
 
 def _sends_events(name: str, deployment: Deployment) -> bool:
