@@ -6,6 +6,7 @@ python scenarios/scripts/train_builtin.py [KEY=VALUE ...]
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +16,16 @@ from common.model.file import Model, load_model, save_model
 from scenarios.runner.loading import parse_overrides
 
 MOST_BYTES = 6_000_000
-SETTINGS = {"stations": [{"name": "lab", "kind": "indoor"}], "rounds": 0, "width": 0.25, "members": 4, "seed": 0}
+SETTINGS: dict[str, Any] = {
+    "stations": [{"name": "lab", "kind": "indoor"}],
+    "rounds": 0,
+    "width": 0.25,
+    "members": 4,
+    "seed": 0,
+}
 
 
-def train_builtin(out: Path, **settings: object) -> None:
+def train_builtin(out: Path, **settings: Any) -> None:
     with TemporaryDirectory() as scratch:
         run = jamwatch.run("indoor-to-highway", Path(scratch, "run"), flower=False, **SETTINGS | settings)
         model = load_model(run.model)

@@ -1,0 +1,96 @@
+"""`jamwatch bench strategies`: Flower's strategies beside ours, with a poisoning station, and what noise costs."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, get_args
+
+from scipy.optimize import brentq
+from scipy.stats import norm
+
+from common.errors import RunError
+from common.metrics import Score
+from common.seeds import generator
+from common.settings.simulated import NewType
+from scenarios.benchmarks.bench import Bench, Settings, check_only, slug, spread
+from scenarios.benchmarks.federation.faults import scaled
+from scenarios.benchmarks.learning.worlds import SITES, errors_in_1000
+from scenarios.benchmarks.trial import Trial
+from scenarios.runner.run import in_process
+
+HONEST, POISONER = ("east", "north", "south", "west"), "rogue"
+POISON = -4  # times its honest update: it cancels the other four, and screening lets it pass
+SIZE = {"unlabelled": 150, "test": 300}
+BRIEF = {"members": 1, "rounds": 3, "gate.models": False}
+CLIPPING_NORM, DELTA = 2.0, 1e-5
+
+
+def _private(noise_multiplier: float, stations: int = len(HONEST)) -> Settings:
+    """The four stations' mean gets the noise that the mean of `stations` would get."""
+    noise = {"noise_multiplier": noise_multiplier * len(HONEST) / stations, "seeded_noise": True}
+    return {"strategy": {"name": "DifferentialPrivacyServerSideFixedClipping", "clipping_norm": CLIPPING_NORM} | noise}
+
+
+STRATEGIES: dict[str, Settings] = {
+    "InformedFedAvg": {},
+    "InformedFedAvg with the gate": {"gate.models": True},
+    **{name: {"strategy": name} for name in ("FedProx", "FedAvgM", "FedAdam", "FedMedian", "FedTrimmedAvg")},
+    "Krum": {"strategy": {"name": "Krum", "num_malicious_nodes": 1}},
+}
+NOISE_MULTIPLIER = 1
+PRIVACY: dict[str, Settings] = {
+    "clipping alone": _private(0),
+    "noise for 4 stations": _private(NOISE_MULTIPLIER),
+    "noise for 100 stations": _private(NOISE_MULTIPLIER, 100),
+}
+
+
+def epsilon(noise_multiplier: float, rounds: int, delta: float = DELTA) -> float:
+    """Of so many Gaussian mechanisms, which together are exactly one with mu = sqrt(rounds) / noise_multiplier.
+
+    delta = Phi(mu / 2 - epsilon / mu) - exp(epsilon) Phi(-mu / 2 - epsilon / mu)
+    """
+    mu = math.sqrt(rounds) / noise_multiplier
+    top = mu * (mu / 2 + norm.isf(delta))
+    return brentq(lambda e: norm.cdf(mu / 2 - e / mu) - math.exp(e + norm.logcdf(-mu / 2 - e / mu)) - delta, 0, top)
+
+
+def side_by_side(bench: Bench, seeds: Sequence[int], only: Sequence[str] = ()) -> str:
+    check_only(only, STRATEGIES | PRIVACY, "row")
+    trials, rows = [Trial(bench, seed) for seed in seeds], []
+    rows.append(["before the first round", *_cells(trials, "start", {"rounds": 0}), "", ""])
+    for name, settings in (STRATEGIES | PRIVACY).items():
+        if name in only or not only:
+            poisoned = _cells(trials, name, settings, poisoned=True) if name in STRATEGIES else ["", ""]
+            rows.append([name, *_cells(trials, name, settings), *poisoned])
+    headings = ["", "Errors in 1,000", "Recall, %", "Poisoned: errors in 1,000", "Poisoned: recall, %"]
+    rounds = (BRIEF | dict(bench.overrides))["rounds"]
+    spent = f"The noise alone accounts for epsilon = {epsilon(NOISE_MULTIPLIER, rounds):.1f} at delta = {DELTA:g}."
+    return f"{bench.publish('strategies', headings, rows)}\n{spent}"
+
+
+def _stations(trial: Trial, names: Sequence[str]) -> list[dict[str, Any]]:
+    """Each site has a harmless emitter, a drifting receiver and an unusual device, and is tested on all four."""
+    devices = generator(trial.seed, "unusual").permutation(get_args(NewType))[: len(HONEST)].tolist()
+    return [
+        trial.station(f"strategies/{name}", **SITES | SIZE, unusual=[devices[n % len(devices)]], unusual_test=devices)
+        for n, name in enumerate(names)
+    ]
+
+
+def _cells(trials: Sequence[Trial], name: str, settings: Settings, poisoned: bool = False) -> list[str]:
+    try:
+        scores = [_score(trial, name, settings, poisoned) for trial in trials]
+    except RunError:
+        return ["stopped", ""]
+    return [spread(list(map(errors_in_1000, scores))), spread([score.recall for score in scores], scale=100)]
+
+
+def _score(trial: Trial, name: str, settings: Settings, poisoned: bool) -> Score:
+    """At the honest stations."""
+    brief = {key: value for key, value in BRIEF.items() if key not in trial.bench.overrides}
+    scenario = trial.scenario(_stations(trial, (*HONEST, POISONER) if poisoned else HONEST), {**brief, **settings})
+    exchange = partial(scaled, POISON, victim=POISONER) if poisoned else in_process
+    place = f"{trial.path.name}/{slug(f'strategies {name}')}{'-poisoned' * poisoned}"
+    logs = trial.bench.finish(place, scenario, exchange).stations
+    return Score.total(logs[station].final or logs[station].baselines["earlier run"] for station in HONEST)
