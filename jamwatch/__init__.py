@@ -8,6 +8,17 @@ for event in jamwatch.find_events(run.path, "drive.sigmf-meta"):
 """
 
 from common.errors import InputError, RunError
-from jamwatch.api import Run, classify, find_events, open_run, run, simulate
+from jamwatch.api import Run, classify, compare, find_events, open_run, run, simulate, sweep
 
-__all__ = ["InputError", "Run", "RunError", "classify", "find_events", "open_run", "run", "simulate"]
+__all__ = [
+    "InputError",
+    "Run",
+    "RunError",
+    "classify",
+    "compare",
+    "find_events",
+    "open_run",
+    "run",
+    "simulate",
+    "sweep",
+]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from station.events import GAP_S
 if TYPE_CHECKING:
     from common.metrics import Metrics
     from common.settings.scenario import Scenario
+    from server.report.side_by_side import SideBySide
     from station.events.detection import Answer
     from station.events.event import Event
     from station.recordings import Recording
@@ -25,6 +26,13 @@ class Run(RunFolder):
 
     settings: Scenario
     results: Metrics
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each station, model and round, as in `results.csv`. `pandas.DataFrame` takes them."""
+        from server.report.rows import tidy_rows
+        from server.report.scores import Scores
+
+        return tidy_rows(Scores.of(self, self.results))
 
 
 def run(
@@ -57,10 +65,41 @@ def run(
     plan = load_scenario(scenario, settings)
     with run_folder(plan, Path(out or default_folder(scenario)), console, resume) as folder:
         if flower:
-            launch(folder, quiet, ray_address)
+            launch("scenarios.runner.simulation", folder, folder.log, quiet, ray_address)
         else:
             conduct(folder, in_process, console)
     return open_run(folder.path)
+
+
+def sweep(
+    scenario: str | Path,
+    vary: Mapping[str, Iterable[Any]],
+    out: str | Path | None = None,
+    *,
+    at_once: int | None = None,
+    quiet: bool = False,
+    ray_address: str | None = None,
+    **settings: Any,
+) -> SideBySide:
+    """One run for every combination in `vary`, as in `{"seed": [1, 2, 3], "vote.gamma": [0.8, 0.9]}`.
+
+    A sweep in `out` goes on. With `at_once=1` the runs take turns in this process.
+    """
+    from scenarios.sweep import grid
+    from scenarios.sweep.pool import Pool
+
+    if at_once is not None and at_once < 1:
+        raise InputError("`at_once` must be 1 or more")
+    folder = Path(out or grid.default_folder(scenario))
+    return grid.sweep(scenario, vary, settings, folder, Pool(at_once, ray_address, quiet))
+
+
+def compare(*runs: str | Path) -> SideBySide:
+    """Run folders side by side, under the settings in which they differ."""
+    from server.report.side_by_side import SideBySide
+
+    opened = {str(path): open_run(path) for path in runs}
+    return SideBySide.of({name: (each.settings, each.results) for name, each in opened.items()})
 
 
 def open_run(path: str | Path) -> Run:

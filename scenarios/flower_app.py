@@ -1,6 +1,7 @@
 """The app that `flwr run .` starts. Its run config names the scenario, the run folder and any overrides."""
 
 import atexit
+import json
 import os
 import shlex
 import shutil
@@ -39,10 +40,17 @@ def _conduct(exchange: GridExchange, context: Context) -> None:
             conduct(RunFolder(Path(out)), exchange, console)
             return
         scenario = load_scenario(source, parse_overrides(shlex.split(overrides)))
-        with run_folder(scenario, Path(out or default_folder(source)), console, resume, exchange.deployed) as run:
+        folder, command = Path(out or default_folder(source)), _command(context)
+        with run_folder(scenario, folder, console, resume, exchange.deployed, command) as run:
             print_summary(conduct(run, exchange, console), run, console.width)
     except (InputError, RunError) as error:
         raise RuntimeError(f"jamwatch: {error}") from None
+
+
+def _command(context: Context) -> str:
+    """What `flwr run` was given. This process's own arguments are Flower's, and hold a token."""
+    config = " ".join(f"{key}={json.dumps(value)}" for key, value in context.run_config.items() if value)
+    return shlex.join(["flwr", "run", ".", "-c", config])
 
 
 server = server_app(_conduct)

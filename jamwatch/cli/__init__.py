@@ -7,7 +7,7 @@ import sys
 import typer
 
 from common.errors import InputError, RunError
-from jamwatch.cli.federation import bench, deploy, export, network, report, run, service, simulate
+from jamwatch.cli.federation import bench, deploy, export, network, report, run, service, simulate, sweep
 from jamwatch.cli.station import classify, events, inspect, monitor, review, rollback
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
 STATION, FEDERATION = "At a station", "Learning together"
 for command in (classify.classify, inspect.inspect, monitor.monitor, events.events, review.review, rollback.rollback):
     app.command(rich_help_panel=STATION)(command)
-for command in (run.run, report.report, export.export, simulate.simulate, deploy.deploy, network.network):
+for command in (run.run, sweep.sweep, report.report, export.export, simulate.simulate, deploy.deploy, network.network):
     app.command(rich_help_panel=FEDERATION)(command)
 app.add_typer(service.app, name="service", rich_help_panel=FEDERATION)
 app.add_typer(bench.app, name="bench", rich_help_panel=FEDERATION)

@@ -47,6 +47,13 @@ CsvFile = Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="Wri
 JsonlFile = Annotated[
     Path | None, typer.Option("--jsonl", metavar="FILE", help="Write the events as JSON Lines; - prints them.")
 ]
+RayAddress = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Use this running Ray cluster, not a private one.")
+]
+AtOnce = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Runs at a time. 1 needs no Ray.", show_default="one for each core"),
+]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a scenario key, such as width=0.25 or vote.gamma=0.99."),

@@ -11,10 +11,13 @@ from rich.console import Console
 
 from common.errors import InputError
 from common.files import exclusive, write_text
+from common.metrics import Metrics
 from common.run_folder import RunFolder
 from common.settings.scenario import Scenario, StationSpec
 from scenarios.runner.loading import read_scenario
+from scenarios.runner.provenance import command_line, note_start
 from scenarios.simulator.writer import simulate_station
+from server.report.scores import last_round
 from station.data.folder import read_station
 
 
@@ -24,11 +27,11 @@ def default_folder(source: str | Path) -> Path:
 
 @contextmanager
 def run_folder(
-    scenario: Scenario, out: Path, console: Console, resume: bool = False, deployed: bool = False
+    scenario: Scenario, out: Path, console: Console, resume: bool = False, deployed: bool = False, command: str = ""
 ) -> Iterator[RunFolder]:
     """A folder with the scenario and any simulated stations, for this block alone. Bad input leaves nothing behind.
 
-    Deployed stations have their data with them, so none is looked for here.
+    Deployed stations have their data with them, so none is looked for here. `command` is by default this process's.
     """
     run = RunFolder(out.resolve())
     scenario = without_folders(scenario) if deployed else with_sizes(scenario)
@@ -36,11 +39,12 @@ def run_folder(
         _check_resumable(scenario, run)
     elif run.path.is_file() or set(run.path.glob("*")) - {run.lock}:
         raise InputError(f"{out} exists already: choose another --out, or go on with it by --resume")
-    _check_folders(scenario, run)
+    check_folders(scenario, run)
     new_folders = [folder for folder in (run.path, *run.path.parents) if not folder.exists()]
     run.path.mkdir(parents=True, exist_ok=True)
     with exclusive(run.lock, f"{out} is in use by another run: let that finish, or stop it"):
         save_scenario(scenario, run.scenario)
+        note_start(run, scenario, command or command_line(), deployed)
         try:
             for station in [] if deployed else located(scenario, run).stations:
                 if station.simulated and station.data and not station.data.exists():
@@ -73,10 +77,10 @@ def with_sizes(scenario: Scenario) -> Scenario:
 
 
 def located(scenario: Scenario, run: RunFolder) -> Scenario:
-    """With the folders that its simulated stations have in `run`."""
+    """With the folders that its simulated stations have in `run`, or share with other runs through a link."""
 
     def placed(station: StationSpec) -> StationSpec:
-        own = run.simulated(station.name) if station.simulated else None
+        own = run.simulated(station.name).resolve() if station.simulated else None
         return station.model_copy(update={"data": station.data or own})
 
     return scenario.model_copy(update={"stations": tuple(map(placed, scenario.stations))})
@@ -95,14 +99,14 @@ def _take_back(run: RunFolder, new_folders: list[Path]) -> None:
     """Remove what a run writes before its first model, and the folders that were made for it. Nothing else."""
     for folder in (run.cache, run.simulated(""), run.station("").path):
         shutil.rmtree(folder, ignore_errors=True)
-    for file in (run.scenario, run.metrics, run.log, run.lock):
+    for file in (run.scenario, run.provenance, run.metrics, run.log, run.lock):
         file.unlink(missing_ok=True)
     with suppress(OSError):
         for folder in new_folders:
             folder.rmdir()
 
 
-def _check_folders(scenario: Scenario, run: RunFolder) -> None:
+def check_folders(scenario: Scenario, run: RunFolder) -> None:
     own = {(s.data, s.dataset, s.split_list): None for s in scenario.stations if s.data}
     for data, dataset, split_list in own:
         for written in filter(None, (run.path, scenario.cache)):
@@ -111,15 +115,29 @@ def _check_folders(scenario: Scenario, run: RunFolder) -> None:
         read_station(data, dataset, split_list)
 
 
+def is_finished(scenario: Scenario, run: RunFolder) -> bool:
+    """Whether `run` holds all of `scenario`. Raises InputError if it holds another."""
+    if not run.scenario.exists():
+        return False
+    _check_resumable(scenario := with_sizes(scenario), run)
+    if not run.metrics.exists() or scenario.stations != _stored_scenario(run).stations:
+        return False
+    metrics = Metrics.load(run.metrics)
+    return metrics.finished and last_round(metrics) >= scenario.rounds and run.report.exists()
+
+
 def _check_resumable(scenario: Scenario, run: RunFolder) -> None:
     if not run.scenario.exists():
         raise InputError(f"{run.path} holds no run to resume: leave out --resume to start one")
     begun = _stored_scenario(run)
-    # The quorum and the waiting times may change: a run that they have stopped needs just that.
-    scenario = scenario.model_copy(
-        update={"link": scenario.link.model_copy(update=begun.link.model_dump(exclude={"bits"}))}
-    )
+    earlier = {station.name: station for station in begun.stations}
+    may_differ = {
+        "rounds": scenario.rounds >= begun.rounds,
+        "stations": all(earlier.get(each.name, each) == each for each in scenario.stations),  # They join and leave.
+        "link": scenario.link.bits == begun.link.bits,  # A run that its quorum has stopped needs another.
+        "gate": True,
+        "cache": True,
+    }
     for key in Scenario.model_fields:
-        more_rounds = key == "rounds" and scenario.rounds >= begun.rounds
-        if getattr(scenario, key) != getattr(begun, key) and not more_rounds:
+        if getattr(scenario, key) != getattr(begun, key) and not may_differ.get(key):
             raise InputError(f"{run.path} was begun with another `{key}`: resume it with {run.scenario}")

@@ -14,6 +14,7 @@ from common.model.file import load_model
 from common.settings.method import METHODS
 from common.settings.scenario import Scenario, StationSpec
 from common.settings.strict import read_toml
+from common.user_code import anchor_code
 
 PRESETS = Path(__file__).parents[1] / "presets"
 
@@ -73,19 +74,25 @@ def build_scenario(values: dict[str, Any], overrides: Mapping[str, Any], source:
 
 
 def parse_overrides(settings: Iterable[str]) -> dict[str, Any]:
-    """KEY=VALUE texts. A value is TOML, except that a plain word needs no quotes."""
-    overrides = {}
-    for setting in settings:
-        key, equals, text = map(str.strip, setting.partition("="))
-        if not equals:
-            raise InputError(f"--set {setting}: write KEY=VALUE, such as rounds=3")
-        if (top := key.split(".")[0]) not in Scenario.model_fields:
-            raise InputError(f"--set {setting}: unknown key '{top}': {suggestion(top, Scenario.model_fields)}")
-        try:
-            overrides[key] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            overrides[key] = text
-    return overrides
+    """KEY=VALUE texts."""
+    return {key: parse_value(text) for key, text in (split_setting("--set", each, "rounds=3") for each in settings)}
+
+
+def split_setting(option: str, setting: str, example: str) -> tuple[str, str]:
+    key, equals, text = map(str.strip, setting.partition("="))
+    if not equals:
+        raise InputError(f"{option} {setting}: write KEY=VALUE, such as {example}")
+    if (top := key.split(".")[0]) not in Scenario.model_fields:
+        raise InputError(f"{option} {setting}: unknown key '{top}': {suggestion(top, Scenario.model_fields)}")
+    return key, text
+
+
+def parse_value(text: str) -> Any:
+    """TOML, except that a plain word needs no quotes."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
 
 
 def _override(values: dict[str, Any], key: str, value: Any) -> None:
@@ -98,6 +105,8 @@ def _override(values: dict[str, Any], key: str, value: Any) -> None:
                 raise InputError(f"{key}: no station is named '{section}': {suggestion(section, map(str, named))}")
             table = named[section]
         elif isinstance(table, dict):
+            if section == "strategy" and isinstance(table.get(section), str):
+                table[section] = {"name": table[section]}
             table = table.setdefault(section, {})
     if not isinstance(table, dict):
         raise InputError(f"{key}: '{sections[-1]}' is not a table of settings")
@@ -106,6 +115,7 @@ def _override(values: dict[str, Any], key: str, value: Any) -> None:
 
 
 def _anchor(values: dict[str, Any], base: Path) -> None:
+    anchor_code(values, base)
     for table in (values, *_stations(values)):
         for key in ("data", "start_from", "cache"):
             if isinstance(table.get(key), str | Path) and not (key == "start_from" and is_builtin(table[key], base)):

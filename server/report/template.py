@@ -1,102 +1,134 @@
 """The report's Jinja template. It is a Python file because Flower's app bundle drops `.html`."""
 
 PAGE = """\
+{% import "parts" as parts %}
 <!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>jamwatch: {{ title }}</title>
-<style>
-  body { font: 15px/1.5 system-ui, sans-serif; color: #1f2328; background: #fff; max-width: 68rem;
-         margin: 2rem auto; padding: 0 1rem }
-  h2 { margin: 2.5rem 0 0; padding-top: 1rem; border-top: 1px solid #d0d7de }
-  h3 { font-size: 1rem; margin: 1.2rem 0 .3rem }
-  p { color: #57606a; margin: .3rem 0 .8rem }
-  img { width: 100% }
-  table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-  th, td { padding: .15rem .6rem; text-align: right; white-space: nowrap }
-  th { font-weight: 600 }
-  thead th { border-bottom: 1px solid #8c959f }
-  .text { text-align: left }
-  .ours { font-weight: 700; color: #1a5fb4 }
-  .right { background: #dafbe1 } .wrong { background: #ffebe9 }
-  .row { display: flex; flex-wrap: wrap; gap: 0 2.5rem } .row > div { overflow-x: auto }
-</style>
-{% macro headings() %}{% for heading in summary.HEADINGS %}<th>{{ heading }}</th>{% endfor %}{% endmacro %}
-{% macro figures(score) %}{% for cell in summary.cells(score) %}<td>{{ cell }}</td>{% endfor %}{% endmacro %}
-{% macro confusion(caption, score) %}
-<div><h3>{{ caption }}</h3><table>
-{% set answers = names | select("in", score.confusion.values() | map("list") | sum(start=[])) | list %}
-<thead><tr><th class="text">label \\ answer</th>
-{% for answer in answers %}<th>{{ answer }}</th>{% endfor %}</tr></thead>
-{% for truth in names if truth in score.confusion %}
-<tr><th class="text">{{ truth }}</th>
-{% for answer in answers %}{% set count = score.confusion[truth].get(answer) %}
-{% if count %}<td class="{{ 'right' if is_right(truth, answer) else 'wrong' }}">{{ count }}</td>
-{% else %}<td></td>{% endif %}
-{% endfor %}</tr>
-{% endfor %}
-</table></div>
-{% endmacro %}
-{% macro counted(count, noun) %}{{ count }} {{ noun }}{{ "s" if count != 1 }}{% endmacro %}
+<style>{% include "style" %}</style>
 
 <h1>jamwatch: {{ title }}</h1>
-<p>{{ counted(metrics.stations | length, "station") }}, {{ "federated" if scenario.federate else "each alone" }},
-{{ counted(scenario.rounds, "round") }}, method “{{ scenario.method }}”,
-{{ counted(scenario.members, "ResNet18 member") }} of width
-{{ scenario.width }}, seed {{ scenario.seed }}.
-{% if not metrics.finished %}<strong>This run has not finished.</strong>{% endif %}
-Errors are misses, false alarms and jammers given the wrong class, on each station's test snapshots.</p>
-<div class="row">
-{% for name, log in metrics.stations.items() if log.baselines %}
-<div><h3>{{ name }} ({{ summary.origin(log) }})</h3><table>
-<thead><tr><th class="text">model</th>{{ headings() }}</tr></thead>
-{% for model, score in summary.compared(log) %}
-<tr{% if model == "jamwatch" %} class="ours"{% endif %}><td class="text">{{ model }}</td>{{ figures(score) }}</tr>
+<p>{{ metrics.stations | length | counted("station") }}, {{ "federated" if scenario.federate else "each alone" }},
+{{ scenario.rounds | counted("round") }}, method “{{ scenario.method }}”, {{ scenario.members | counted("member") }}
+{{ "of the user's network" if scenario.network else "of ResNet18 at width %s" % scenario.width }},
+seed {{ scenario.seed }}.</p>
+<h2>What was found</h2>
+<ul class="findings">{% for finding in findings %}<li>{{ finding }}</li>{% endfor %}</ul>
+{% if incidents %}
+<section class="incidents"><h2>What was left out or held back</h2>
+<ul>{% for line in incidents[-summary.MOST_INCIDENTS:] %}<li>{{ line }}.</li>{% endfor %}</ul>
+{% if incidents[:-summary.MOST_INCIDENTS] %}
+<details{{ " open" if incidents | length <= 50 }}><summary>Before those</summary>
+<ul>{% for line in incidents[:-summary.MOST_INCIDENTS] %}<li>{{ line }}.</li>{% endfor %}</ul></details>
+{% endif %}
+</section>
+{% endif %}
+
+{% if scores.totals %}
+<h2>All stations together</h2>
+{{ parts.models(scores.totals) }}
+{% if OURS in scores.totals %}{{ parts.drawn(curves(*scores.scoring(OURS))) }}{% endif %}
+<dl>{% for model in scores.totals if model != OURS %}<dt>{{ model }}</dt><dd>{{ MEANINGS[model] }}</dd>{% endfor %}</dl>
+<p>Errors are misses, false alarms and jammers given the wrong class, on test snapshots that nothing was trained on.
+Recall and F2 count a jammer as found whatever class it is given. Round 0 is the model before the rounds.
+All this is one seed: <code>jamwatch sweep</code> gives the spread over several.</p>
+
+<h2>Detection by jammer-to-noise ratio</h2>
+{% set rated = scores.totals.items() | selectattr("1.found_by_jnr") | list %}
+{% if rated %}
+<div class="scroll"><table class="narrow">
+<thead><tr><th>JNR, dB</th>{% for model, _ in rated %}<th>{{ model }}</th>{% endfor %}</tr></thead>
+{% for edge in rated | map(attribute="1.found_by_jnr") | map("list") | sum(start=[]) | unique | sort %}
+<tr><th style="white-space: nowrap">{{ edge }} to {{ edge + charts.JNR_STEP_DB }}</th>
+{% for _, score in rated %}{{ parts.of(*score.found_by_jnr.get(edge, (0, 0))) }}{% endfor %}</tr>
 {% endfor %}
 </table></div>
-{% else %}<p>No station has test labels, so nothing was scored.</p>
-{% endfor %}
-</div>
-{% for name, picture in spreading.items() %}
-<h2>New class: {{ name }}</h2>
-<p>The percentage of its test snapshots that each station names rightly.</p>
-<img src="{{ picture }}" alt="Stations by rounds">
-{% endfor %}
-
-{% for name, log in metrics.stations.items() %}
-{% set held = log.holdings %}
-<h2>{{ name }}</h2>
-<p>{{ log.kind | capitalize }} station, {{ summary.origin(log) }}. Labels:
-{% for label, count in held.labels | dictsort %}{{ count }} {{ label }}{{ ", " if not loop.last }}
-{%- else %}not one{% endfor %}.
-{{ held.unlabelled }} unlabelled and {{ held.test.values() | sum }} test snapshots.</p>
-{% for step, reason in log.missed.items() %}<p><strong>Left out of “{{ step }}”: {{ reason }}.</strong></p>{% endfor %}
-{% set picture = gallery(name) %}
-{% if picture %}
-<img src="{{ picture }}" alt="Example spectrograms">
-<p>Each snapshot as the network sees it, over the noise floor: one folded period, a close-up, and the whole.</p>
+<p>Jammed test snapshots that were found, of those whose ratio is known.</p>
+{% else %}<p>Not measured: it needs each jammer's <code>jnr_db</code>, in a station's <code>truth.csv</code>.</p>
 {% endif %}
-{% if log.final %}<img src="{{ curves(log) }}" alt="Errors, recall, false alarms and F2 by round">{% endif %}
-{% if log.rounds | selectattr("vote") | list or log.rounds | selectattr("refused") | list or log.final %}
-<div class="row"><div><table>
-<thead><tr><th>round</th>{{ headings() }}<th>voted on</th><th>accepted</th><th>as jammed</th><th>right</th>
-<th>members differ</th><th></th></tr></thead>
-{% for entry in log.rounds %}
-<tr><td>{{ entry.round }}</td>
-{% if entry.score %}{{ figures(entry.score) }}{% else %}<td colspan="4"></td>{% endif %}
-{% if entry.vote %}{% set vote = entry.vote %}{% set accepted = vote.accepted.values() | sum %}
-<td>{{ vote.voted }}</td><td>{{ accepted }}</td><td>{{ accepted - vote.accepted.get("none", 0) }}</td>
-<td>{{ "%d of %d" % (vote.right, vote.checked) if vote.checked else "-" }}</td>
-<td>{{ summary.percent(vote.disagreement) }}</td>
-{% else %}<td colspan="5"></td>{% endif %}
-<td class="text">{{ "Update left out: " ~ entry.refused if entry.refused }}</td></tr>
+{% endif %}
+
+{% for name, spread in spreading.items() %}
+<h2>New class: {{ name }}</h2>
+<p>The percentage of its test snapshots that each station names rightly, by round. In brackets, its labels of it.</p>
+<div class="row">
+{% for model, stations in spread.percentages.items() %}
+<div><h3>{{ model }}</h3><div class="scroll"><table>
+<thead><tr><th>station</th>{% for round in spread.rounds %}<th>{{ round }}</th>{% endfor %}</tr></thead>
+{% for station, percentages in stations.items() %}
+<tr><th>{{ station }} ({{ spread.labels[station] }})</th>
+{% for each in percentages %}
+{% if each is none %}<td></td>
+{% else %}<td style="background: rgb(90 160 240 / {{ (0.8 * each) | round }}%)">{{ "%.0f" % each }}</td>{% endif %}
+{% endfor %}</tr>
 {% endfor %}
 </table></div></div>
-{% endif %}
-<div class="row">
-{% for model, score in summary.compared(log) if model != "always-none" %}{{ confusion(model, score) }}{% endfor %}
+{% endfor %}
 </div>
 {% endfor %}
+
+<h2>Station by station</h2>
+<div class="scroll"><table>
+<thead><tr><th>station</th><th>labels</th><th>test snapshots</th>
+{% for model in scores.totals %}<th>errors, {{ model }}</th>{% endfor %}
+<th>recall</th><th>false alarms</th><th>updates left out</th></tr></thead>
+{% for name, log in metrics.stations.items() %}
+{% set own = scores.by_station.get(name, {}) %}{% set refused = log.rounds | selectattr("refused") | list | length %}
+<tr><th><a href="#station-{{ loop.index }}">{{ name }}</a>
+{{- " (round %d)" % scores.behind(name) if scores.behind(name) }}</th>
+<td>{{ log.holdings.labels.values() | sum | number }}</td><td>{{ log.holdings.test.values() | sum | number }}</td>
+{% for model in scores.totals %}
+<td{% if model == OURS %} class="ours"{% endif %}>{{ own[model].errors | number if model in own else "-" }}</td>
+{% endfor %}
+{% for rate in ("recall", "false_alarm_rate") %}
+<td>{{ own[OURS][rate] | percent if OURS in own else "-" }}</td>
+{% endfor %}
+<td{% if refused %} class="note"{% endif %}>{{ refused }}</td></tr>
+{% endfor %}
+</table></div>
+
+{% for name, log in metrics.stations.items() %}
+{% set held, own = log.holdings, scores.by_station.get(name, {}) %}{% set specimens, picture = pictures(name) %}
+<details class="station"{{ " open" if unfolded }}><summary><h2>{{ name }}</h2></summary>
+<p id="station-{{ loop.index }}">{{ log.kind | capitalize }} station, {{ [log] | origin }}. Labels:
+{% for label, count in held.labels | dictsort %}{{ count }} {{ label }}{{ ", " if not loop.last }}
+{%- else %}not one{% endfor %}.
+{{ held.unlabelled | number }} unlabelled and {{ held.test.values() | sum | number }} test snapshots.
+{% if scores.behind(name) %}<strong>Its latest score is of round {{ scores.behind(name) }}.</strong>{% endif %}</p>
+{% if specimens %}{{ parts.specimens(specimens) }}{% endif %}
+{% if picture %}<img src="data:image/png;base64,{{ picture }}" alt="Example spectrograms">{% endif %}
+{% if own %}{{ parts.models(own) }}{% endif %}
+{% if OURS in own %}{{ parts.drawn(curves(name)) }}{% endif %}
+{% if OURS in own or log.rounds | selectattr("vote") | list or log.rounds | selectattr("refused") | list %}
+{{ parts.rounds(log.rounds) }}
+{% endif %}
+<div class="row">
+{% for model, score in own.items() if model != "always-none" %}
+{{ parts.confusion(model, score, metrics.classes) }}
+{% endfor %}
+</div>
+</details>
+{% endfor %}
+
+<h2>How this run was made</h2>
+<dl>
+{% for start in starts %}
+<dt>{{ "Begun" if loop.first else "Resumed" }}</dt>
+<dd>{{ start.utc }}, by <code>{{ start.command }}</code>, with
+{{ start.versions.items() | map("join", " ") | join(", ") }}</dd>
+{% else %}<dt>Begun</dt><dd>By a version that recorded neither itself nor its command: 0.2.0 or earlier.</dd>
+{% endfor %}
+{% for origin, sources in (starts[-1].data.items() if starts else []) | groupby("1.origin") %}
+<dt>{{ {"simulated": "Simulated", "folder": "Station folders", "deployed": "Deployed"}[origin] }}</dt>
+<dd>{% for name, source in sources %}{{ name }}
+{%- if source.folder %}: <code>{{ source.folder }}</code>{% endif %}
+{%- if source.labels_sha256 %} (SHA-256 of its labels: {{ source.labels_sha256[:12] }}…){% endif %}
+{{- ", " if not loop.last }}{% endfor %}</dd>
+{% endfor %}
+<dt>Not at the default</dt><dd>{{ parts.listed(settings.unusual) }}</dd>
+</dl>
+<details><summary>All settings</summary><p>{{ parts.listed(settings.all) }}</p></details>
 </html>
 """

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from math import inf
 from pathlib import Path
 from typing import TypeVar
@@ -15,7 +15,7 @@ from common.classes import INTERFERENCE, UNKNOWN, suggestion
 from common.errors import InputError
 from station.data.stacks import IndexColumns
 from station.data.table import INDEX, Row, read_table
-from station.recordings import Recording, StationSettings
+from station.recordings import Recording, Snapshot, StationSettings
 
 T = TypeVar("T")
 SPLITS = ("train", "test")
@@ -40,7 +40,7 @@ class Catalogue:
     def __init__(self, recordings: dict[Path, Recording | None]) -> None:
         self._exact = {_plain(path): recording for path, recording in recordings.items()}
         self._recordings = recordings
-        self._middles_s: dict[Recording, list[float]] = {}
+        self._middles_s: dict[Recording, Callable[[int], float]] = {}
 
     @cached_property
     def _loose(self) -> dict[str, list[Path]]:
@@ -73,14 +73,20 @@ class Catalogue:
         if not 0 <= start_s < end_s:
             raise ValueError(f"{start_s:.9g} to {end_s:.9g} s is not a span: it needs 0 <= start_s < end_s")
         if recording not in self._middles_s:
-            self._middles_s[recording] = [round(each.start_s + each.duration_s / 2, 12) for each in snapshots]
-        if covered := range(*(bisect_left(self._middles_s[recording], time_s) for time_s in (start_s, end_s))):
+            self._middles_s[recording] = cache(lambda index: _middle_s(snapshots[index]))
+        indices, middle_s = range(len(snapshots)), self._middles_s[recording]
+        first, stop = (bisect_left(indices, time_s, key=middle_s) for time_s in (start_s, end_s))
+        if covered := range(first, stop):
             return covered
         last = snapshots[-1]
         raise ValueError(
             f"{start_s:.9g} to {end_s:.9g} s covers the middle of no snapshot of {recording.path.name}, whose "
             f"snapshots last {last.duration_s:.9g} s and end at {last.start_s + last.duration_s:.9g} s: mend the times"
         )
+
+
+def _middle_s(snapshot: Snapshot) -> float:
+    return round(snapshot.start_s + snapshot.duration_s / 2, 12)
 
 
 def _plain(path: Path | str) -> str:

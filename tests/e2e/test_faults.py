@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
 from rich.console import Console
 
 from common import files
@@ -26,7 +25,6 @@ QUICK = {"members": 1, "baselines": False, "training.steps": 1, "pretraining.ste
 
 @pytest.fixture
 def run(tiny, tiny_run, tmp_path, monkeypatch):
-    monkeypatch.setattr("server.report.page._curves", lambda log: Figure(figsize=(1, 1)))  # Drawing would take longest.
     monkeypatch.setattr("station.client.tasks.draw_gallery", lambda dataset, path: None)
 
     def start(name, exchange=in_process, names=("east", "west"), resume=False, **settings):

@@ -155,12 +155,3 @@ def test_a_class_can_join_between_two_rounds(run, stations):
     assert model.card.joined == 1
     assert model.card.classes[-1] == done.results.classes[-1] == "spoofer"
     assert model.members[0][model.card.output("spoofer")][:-1].any()
-
-
-def test_the_report_stands_alone_and_keeps_names_as_text(tiny_run, cli, tmp_path):
-    folder = shutil.copytree(tiny_run.path, tmp_path / "<script>")
-    assert cli("report", folder).returncode == 0
-    page = (folder / "report.html").read_text()
-    assert "<script>" not in page
-    assert "jamwatch: &lt;script&gt;" in page
-    assert re.findall(r'(?:src|href)="(.{10})', page) == ["data:image"] * 5

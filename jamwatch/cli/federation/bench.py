@@ -31,11 +31,17 @@ def quality(out: Out = OUT, seeds: Seeds = SEEDS, only: Only = None, settings: O
 
 
 @app.command()
-def emitters(out: Out = OUT, seeds: Seeds = SEEDS, only: Only = None, settings: Overrides = None) -> None:
-    """The same, at sites that each have a harmless emitter of their own."""
-    from scenarios.benchmarks.learning.quality import EMITTERS, compare
+def worlds(
+    out: Out = OUT,
+    seeds: Seeds = SEEDS,
+    world: Annotated[list[str] | None, typer.Option(help="Only this world. Repeat for more.")] = None,
+    only: Only = None,
+    settings: Overrides = None,
+) -> None:
+    """What injection, the vote and federation are worth, in five simulated worlds."""
+    from scenarios.benchmarks.learning.worlds import side_by_side
 
-    print(compare(_bench(out, settings), "emitters", EMITTERS, seeds, only or ()))
+    print(side_by_side(_bench(out, settings), seeds, world or (), only or ()))
 
 
 @app.command()
@@ -109,6 +115,14 @@ def speed(out: Out = OUT, seed: Seed = 1, only: Only = None, settings: Overrides
 
 
 @app.command()
+def sweep(out: Out = OUT, settings: Overrides = None) -> None:
+    """Three seeds by two settings as one sweep, and as six runs. Let nothing else run meanwhile."""
+    from scenarios.benchmarks.sweeping import sweeping
+
+    print(sweeping(_bench(out, settings), settings or []))
+
+
+@app.command()
 def day(out: Out = OUT, seed: Seed = 1, hours: Hours = 24, settings: Overrides = None) -> None:
     """A monitor's events over a simulated day."""
     from scenarios.benchmarks.day import day
@@ -165,5 +179,6 @@ def real(
 
 def _bench(out: Path, settings: list[str] | None) -> Bench:
     from scenarios.benchmarks.bench import Bench
+    from scenarios.sweep.pool import Pool
 
-    return Bench(out.resolve(), overrides(settings))
+    return Bench(out.resolve(), overrides(settings), Pool())

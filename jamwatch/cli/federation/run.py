@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from jamwatch import api
-from jamwatch.cli.options import Overrides, ScenarioName, overrides
+from jamwatch.cli.options import Overrides, RayAddress, ScenarioName, overrides
 
 
 def run(
@@ -14,9 +14,7 @@ def run(
     out: Annotated[Path | None, typer.Option(help="The run folder.", show_default="runs/SCENARIO-TIME")] = None,
     settings: Overrides = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
-    ray_address: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="Use this running Ray cluster, not a private one.")
-    ] = None,
+    ray_address: RayAddress = None,
 ) -> None:
     """Federate a scenario's stations through Flower on Ray."""
 
