@@ -16,6 +16,7 @@ from common.run_folder import RunFolder
 from common.settings.flat import flat
 from common.settings.scenario import Scenario
 from common.settings.strategy import StrategySpec
+from scenarios.runner.extensions import checked_extensions
 from scenarios.runner.folder import resolved_scenario, save_scenario
 from scenarios.runner.loading import build_scenario
 from server.federation import Federation
@@ -56,6 +57,7 @@ def begin(scenario: Scenario, run: RunFolder, exchange: Exchange, console: Conso
 
 @contextmanager
 def _federation(scenario: Scenario, run: RunFolder, exchange: Exchange, console: Console) -> Iterator[Federation]:
+    checked_extensions(scenario)
     with Progress(console) as progress:
         yield Federation(scenario, run, Transport(exchange, progress))
 

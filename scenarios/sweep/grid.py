@@ -13,6 +13,7 @@ from common.errors import InputError
 from common.files import exclusive, write_text
 from common.run_folder import RunFolder
 from common.settings.flat import as_text
+from scenarios.runner.extensions import checked_extensions
 from scenarios.runner.folder import check_folders
 from scenarios.runner.loading import load_scenario, parse_value, split_setting
 from scenarios.sweep.pool import Pool, raise_failures
@@ -33,6 +34,8 @@ def sweep(
     out = out.resolve()
     for plan in {plan.stations: plan for plan in plans.values()}.values():
         check_folders(plan, RunFolder(out))
+    for plan in {repr((plan.strategy, plan.vote.rule, plan.network)): plan for plan in plans.values()}.values():
+        checked_extensions(plan)
     _claim(out)
     with exclusive(out / ".lock", f"{out} is in use by another sweep: let that finish, or stop it"):
         try:

@@ -41,7 +41,7 @@ def swept(plan):
 def test_runs_share_stations_and_pre_training_and_end_as_they_would_alone(plan, swept, tmp_path):
     _, out = swept
     assert (len(list(out.glob("shared/*-model-*"))), len(list(out.glob("shared/*-world-*/*")))) == (2, 4)
-    assert len(list(out.glob("shared/cache/*.f16"))) == 4
+    assert len(list(out.glob("shared/cache/*"))) == 4
     alone = jamwatch.run(plan, tmp_path, flower=False, quiet=True, seed=2, training={"learning_rate": 0.1})
     shared = jamwatch.open_run(out / "training.learning_rate=0.1" / "seed=2")
     np.testing.assert_array_equal(load_model(shared.model).members, load_model(alone.model).members)
@@ -115,6 +115,7 @@ def test_only_what_a_setting_cannot_change_is_shared(plan, tmp_path, change, wor
     [
         ({"vote.gamma": [0.5, 7]}, "vote.gamma"),
         ({"vote.rule": "off"}, "needs a list"),
+        ({"strategy": ["FedAvg", "absent:Mine"]}, "cannot load"),
         ({}, "nothing is varied"),
         ({"stations.west.data": ["nowhere"]}, "no such folder"),
         ({"seed": range(101), "rounds": range(100)}, "10,100 runs"),

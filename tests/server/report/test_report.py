@@ -174,7 +174,9 @@ def test_a_printed_page_keeps_every_column_and_a_phone_can_read_every_picture(ti
     west.rounds[1].score.confusion = {name: {name: 12_345, "none": 6789} for name in classes}
     west.rounds[1].vote = west.rounds[1].vote.model_copy(update=dict.fromkeys(["right", "checked", "voted"], 2000))
     west.rounds[1].refused = "it is not connected"
-    metrics = Metrics(classes=classes, stations={"west": west} | {f"{'w' * 60}-{n}": west for n in range(30)})
+    metrics = Metrics(
+        classes=classes, stations={"west": west} | {f"{'w' * (5 if n else 60)}-{n}": west for n in range(30)}
+    )
     shutil.copytree(tiny_run.path / "stations", (run := RunFolder(tmp_path)).path / "stations")
     for name in ("no vote", "no federation", "plain FedAvg"):
         metrics.save(run.comparisons / name / "metrics.json")
@@ -188,7 +190,7 @@ def test_a_printed_page_keeps_every_column_and_a_phone_can_read_every_picture(ti
 
     with chromium() as driver:
         driver.get(run.report.as_uri())
-        assert measure(1280, "document.documentElement.scrollHeight") < 15_000
+        assert measure(1280, "document.documentElement.scrollHeight") < 10_000
         measure(1280, "all('.station').slice(0, 2).forEach((each) => { each.open = true })")
         rightmost = "Math.max(...all('table, svg').map((each) => each.getBoundingClientRect().right))"
         assert measure(A4_PX, rightmost, "print") <= A4_PX
