@@ -65,7 +65,7 @@ def serve_mast(node: NodeFolder) -> NoReturn:
     (data / HOME).mkdir(parents=True, exist_ok=True)  # From now on it may be empty.
     parts = [Part("monitor", partial(_monitor, node, settings, name, data)), Part("node", partial(_node, node))]
     with exclusive(node.lock, f"{node.path}: its mast service is running already"), ExitStack() as stack:
-        give_first_model(RunFolder(node.state), name)
+        give_first_model(RunFolder(node.state), name, builtin_run())
         for part in parts:
             stack.push(part.stack)
         while True:
@@ -74,15 +74,15 @@ def serve_mast(node: NodeFolder) -> NoReturn:
             time.sleep(WATCH_S)
 
 
-def give_first_model(state: RunFolder, name: str) -> None:
-    """Until its first round, a mast has the built-in model, and a calibration that suits any receiver."""
+def give_first_model(state: RunFolder, name: str, first: RunFolder) -> None:
+    """Until its first round, a mast has the model of `first`, and a calibration that suits any receiver."""
     if not (calibration := state.station(name).calibration).exists():
         write_text(calibration, Calibration(threshold=DEFAULT_THRESHOLD).model_dump_json())
     if state.model.exists():
         return
-    if builtin_run().model.exists():
+    if first.model.exists():
         with replacing(state.model) as scratch:
-            shutil.copyfile(builtin_run().model, scratch)
+            shutil.copyfile(first.model, scratch)
     else:
         log.warning("the monitor starts when the server has sent a model")
 

@@ -1,0 +1,1 @@
+"""`jamwatch bench month`: a network of masts that is left to itself."""
