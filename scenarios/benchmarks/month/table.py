@@ -37,13 +37,13 @@ def _day(event: Event) -> int:
 
 
 def column(counts: Counter[str]) -> dict[str, str]:
-    errors = sum(counts[kind] for kind in ERRORS)
+    errors, detected = sum(counts[kind] for kind in ERRORS), counts["detected"] / max(counts["seconds"], 1)
     return {
         f"Passes that reach JNR {COUNTED_JNR_DB} dB, and those of the new type": f"{counts['cars']}, {counts['new']}",
         "**Errors in 100 passes**": f"**{100 * errors / max(counts['cars'], 1):.1f}**",
         "Missed, split": f"{counts['missed']}, {counts['split']}",
         "Misnamed: known types, the new one": f"{counts['misnamed']}, {counts['new misnamed']}",
         "False events": f"{counts['false']}",
-        f"Seconds above JNR {WEAKEST_JNR_DB} dB that are detected": f"{counts['detected'] / max(counts['seconds'], 1):.1%}",
+        f"Seconds above JNR {WEAKEST_JNR_DB} dB that are detected": f"{detected:.1%}",
         "Changes of a receiver reported": f"{counts['changes']}",
     }
