@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -62,11 +62,10 @@ class Mast:
         self.monitor.kill()
         self.stack.close()
 
-    def hear(self, blocks: Iterable[bytes]) -> None:
+    def hear(self, blocks: list[bytes]) -> None:
         assert self.monitor.stdin
-        for block in blocks:
-            self.monitor.stdin.write(block)
-            self.sent += 1
+        self.sent += len(blocks)
+        self.monitor.stdin.writelines(blocks)
         self.monitor.stdin.flush()
 
     def catch_up(self) -> None:

@@ -101,7 +101,7 @@ class Month:
             self.masts[CUT_OFF].lose_power()
             self.masts[CUT_OFF].start(self.first)
         for mast in self.masts.values():
-            mast.hear(mast.road.stream(day))
+            mast.hear(list(mast.road.stream(day)))
             mast.catch_up()
         self.masts[LABELLING].label_the_new_type()
         with open_store(self.store) as db:
