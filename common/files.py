@@ -44,6 +44,11 @@ def sweep(folder: Path) -> None:
             file.unlink(missing_ok=True)
 
 
+def unicode_name(path: object) -> str:
+    """A file's name may be any bytes."""
+    return os.fsencode(str(path)).decode(errors="backslashreplace")
+
+
 def change_mark(file: Path) -> tuple[int, ...]:
     stat = file.stat()
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns

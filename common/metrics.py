@@ -127,6 +127,19 @@ class RoundLog(Record):
     contradicted: int = 0  # labels that it did not train on, and that wait on its review page
     objection: str | None = None  # why the station found this round's model clearly worse than the one before
     held_back: bool = False  # The round changed no weight, since stations objected.
+    slip: float = 0  # the share of its made jammers that the latest rounds have lost
+    keeps: int | None = None  # the round of an earlier model that the station uses, since this round's is worse
+
+    @property
+    def is_used(self) -> bool:
+        return bool(self.examples) and not (self.refused or self.held_back)
+
+
+class Suspension(Record):
+    """A station's updates are left out while it has the labels with which it harmed the others."""
+
+    round: int
+    labels: dict[str, int]
 
 
 class StationLog(Record):
@@ -137,6 +150,7 @@ class StationLog(Record):
     rounds: list[RoundLog] = []
     missed: dict[str, str] = {}  # the steps outside the rounds that it was left out of, and why
     left: bool = False  # It is no longer in the scenario.
+    suspension: Suspension | None = None
 
     def hold(self, holdings: Holdings) -> None:
         """Take the station's word for what it has. The always-none baseline follows from that alone."""
@@ -147,8 +161,7 @@ class StationLog(Record):
 
     def last_used(self, before: int) -> int:
         """The latest earlier round in which its update was averaged, or 0."""
-        used = (entry for entry in self.rounds if entry.examples and not entry.refused and not entry.held_back)
-        return max((entry.round for entry in used if entry.round < before), default=0)
+        return max((entry.round for entry in self.rounds if entry.round < before and entry.is_used), default=0)
 
     def at(self, round_: int) -> RoundLog:
         """The log of a round, counted from 1."""

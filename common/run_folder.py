@@ -36,6 +36,7 @@ class RunFolder:
     lock = Inside(".lock")
     cache = Inside("cache")
     stations_model = Inside("cache/model.safetensors")  # the newest that the simulated stations were sent
+    offered = Inside("cache/offered.safetensors")  # the change that a station has last checked
     comparisons = Inside("comparisons")
 
     def simulated(self, name: str) -> Path:
@@ -50,6 +51,10 @@ class RunFolder:
 
     def station_names(self) -> list[str]:
         return sorted(home.name for home in self.path.glob("stations/*"))
+
+
+def strategy_states(model: Path) -> Path:
+    return model.with_name("strategy")
 
 
 def server_residuals(model: Path) -> Path:

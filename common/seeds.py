@@ -12,3 +12,8 @@ def generator(seed: int, *purpose: object) -> np.random.Generator:
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def sample(rows: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:
+    """At most `limit` of `rows`, in order. A limit of 0 is none."""
+    return np.sort(rng.choice(rows, limit, replace=False)) if 0 < limit < len(rows) else rows

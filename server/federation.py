@@ -1,24 +1,24 @@
 """A run from start to finish: prepare, pre-train, measure the baselines, learn in rounds, score."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from common.builtin import named_run
-from common.classes import CLASSES, NONE
+from common.classes import NONE
 from common.errors import InputError, RunError
 from common.metrics import Holdings, InputKind, Metrics, StationLog
 from common.model.file import Model, ModelCard, load_model, save_model
 from common.model.front_end import DETAILS
-from common.protocol.compression import Feedback
-from common.protocol.messages import Response, Step, Task, to_members
-from common.run_folder import RunFolder, server_residuals
+from common.model.layout import Traced
+from common.protocol.messages import Step, Task, to_members
+from common.run_folder import RunFolder
 from common.settings.scenario import Scenario, StationSpec
+from server.rounds import Rounds, classes_of, tasks_for
 from server.screening import check_quorum, fault, holdings_fault
-from server.strategy import fedavg_round
 from server.transport.model_sync import ModelVersion, Transport
 
 log = logging.getLogger(__name__)
@@ -31,6 +31,7 @@ class Federation:
     scenario: Scenario
     run: RunFolder
     transport: Transport
+    network: Traced | None = None  # the user's own
 
     @property
     def stations(self) -> list[StationSpec]:
@@ -75,7 +76,7 @@ class Federation:
         if resumed := self.run.metrics.exists():
             metrics = Metrics.load(self.run.metrics).model_copy(update={"finished": False})
         else:
-            metrics = Metrics(classes=CLASSES, stations={})
+            metrics = Metrics(classes=(), stations={})
         logs = metrics.stations
         kind = next(iter(logs.values())).holdings.input if resumed else _one_kind_of_input(held)
         for station in stations:
@@ -89,7 +90,7 @@ class Federation:
         for name, station_log in logs.items():
             station_log.left = name not in replies
         if not resumed:
-            metrics.classes = _classes(logs.values())
+            metrics.classes = classes_of(self.scenario, metrics, list(logs))
         for name in replies:
             _note(metrics, name, "prepare", absent.get(name))
         return metrics
@@ -98,12 +99,18 @@ class Federation:
         """Taken from an earlier run, or pre-trained. The trainers share the members out, so nothing is averaged yet."""
         scenario, logs = self.scenario, metrics.stations
         kind, open_set = logs[stations[0].name].holdings.input, scenario.training.odd_share > 0
-        details = DETAILS if kind == "iq" else 0
-        card = ModelCard(classes=metrics.classes, width=scenario.width, input=kind, open_set=open_set, details=details)
+        card = ModelCard(
+            classes=metrics.classes,
+            listed=len(scenario.classes),
+            width=scenario.width,
+            network=self.network,
+            input=kind,
+            open_set=open_set,
+            details=DETAILS if kind == "iq" and not self.network else 0,
+        )
         if scenario.start_from:
             model = load_model(named_run(scenario.start_from).model)
-            if model.card.input != card.input:
-                raise InputError(f"start_from: that model reads {model.card.input}, but the stations hold {card.input}")
+            _check_fit(model.card, card)
             earlier = model.card.model_copy(update={"round": 0, "joined": 0, "open_set": open_set})
             return Model(earlier, model.members[: scenario.members]).with_classes(card.classes)
 
@@ -149,45 +156,22 @@ class Federation:
     def _learn(self, stations: list[StationSpec], path: Path, metrics: Metrics) -> None:
         """Take the model of one group of stations through the rounds, saving it at `path` after each."""
         scenario, model = self.scenario, load_model(path if path.exists() else self.run.model)
+        rounds = Rounds(scenario, self.run, self.transport, metrics, stations, path, self._first_name(metrics))
         if model.card.round < scenario.rounds:  # A class that was declared while the run stood still joins at once.
-            model = model.with_classes(_classes(metrics.stations[station.name] for station in stations))
+            model = model.with_classes(rounds.classes)
         version = ModelVersion(model)
         del model
-        feedback = Feedback(server_residuals(path), scenario.width, scenario.link.bits)
-        learners = [station for station in stations if station.kind != "indoor" or scenario.averaging.indoor]
-        while learners and (card := version.model.card).round < scenario.rounds:
-            changes = fedavg_round(version.model, self._scored("learn", learners, version, metrics), metrics, scenario)
-            classes = dict.fromkeys(card.classes + _classes(metrics.stations[station.name] for station in stations))
-            joined = card.round + 1 if len(classes) > len(card.classes) else card.joined
-            after = card.model_copy(update={"round": card.round + 1, "classes": tuple(classes), "joined": joined})
-            version = version.after(feedback.compress(changes, after.round, card.round), after)
-            del changes
+        while rounds.learners and version.model.card.round < scenario.rounds:
+            version = rounds.next(version)
             self._save(metrics)  # First, so that a run killed between the two repeats the round and loses no log.
             save_model(version.model, path)
         metrics.classes = tuple(dict.fromkeys(version.model.card.classes + metrics.classes))
-        replies = {task.station.name: reply for task, reply, _ in self._scored("assess", stations, version, metrics)}
+        assessed = rounds.scored(rounds.tasks("assess", stations, version.model.card), version)
+        replies = {task.station.name: reply for task, reply, _ in assessed}
         for name, reply in sorted(replies.items()):
             _note(metrics, name, "assess", reply.failure)
         failed = {name: reply.failure for name, reply in replies.items() if reply.failure}
         check_quorum("the final score", len(stations), failed, scenario.link.quorum)
-
-    def _scored(
-        self, step: Step, stations: list[StationSpec], version: ModelVersion, metrics: Metrics
-    ) -> Iterator[Response]:
-        """Send the model, and note how each station scores it."""
-        card, logs = version.model.card, metrics.stations
-        tasks = [
-            task.model_copy(update={"last_used": logs[task.station.name].last_used(before=task.round)})
-            for task in self._tasks(step, stations, card)
-        ]
-        for task, reply, payload in self.transport.ask(tasks, version):
-            station = logs[task.station.name]
-            if card.round and not reply.failure:
-                entry = station.at(card.round)
-                entry.score, entry.threshold = reply.score, reply.threshold
-            elif reply.score:
-                station.baselines[self._first_name(metrics)] = reply.score
-            yield task, reply, payload
 
     def _first_name(self, metrics: Metrics) -> str:
         """What the model before round 1 is called among the baselines."""
@@ -197,12 +181,7 @@ class Federation:
         return "indoor-only" if any(s.kind == "indoor" and s.holdings.labels for s in present) else "first model"
 
     def _tasks(self, step: Step, stations: Sequence[StationSpec], card: ModelCard | None = None) -> list[Task]:
-        """No station is told of the others."""
-        round_, run = card.round + 1 if card else 0, self.run.path
-        views = {station: self.scenario.model_copy(update={"stations": (station,)}) for station in stations}
-        return [
-            Task(step=step, station=s, scenario=view, run=run, card=card, round=round_) for s, view in views.items()
-        ]
+        return tasks_for(step, stations, self.scenario, self.run, card)
 
     def _save(self, metrics: Metrics) -> None:
         metrics.save(self.run.metrics)
@@ -229,9 +208,13 @@ def _trainers(stations: list[StationSpec], metrics: Metrics) -> list[StationSpec
     raise InputError("no station has a `none` label to start from: add some, an indoor station or `start_from`")
 
 
-def _classes(logs: Iterable[StationLog]) -> tuple[str, ...]:
-    """New classes join by name, also between two rounds."""
-    return (*CLASSES, *sorted({name for station in logs for name in station.holdings.new_classes}))
+def _check_fit(earlier: ModelCard, wanted: ModelCard) -> None:
+    if earlier.input != wanted.input:
+        raise InputError(f"start_from: that model reads {earlier.input}, but the stations hold {wanted.input}")
+    if (listed := earlier.classes[: earlier.listed]) != wanted.classes[: wanted.listed]:
+        raise InputError(f"start_from: that model has other `classes`: {', '.join(listed)}")
+    if (earlier.network and earlier.network.shapes) != (wanted.network and wanted.network.shapes):
+        raise InputError("start_from: that model has another `network`")
 
 
 def _one_kind_of_input(holdings: dict[str, Holdings]) -> InputKind:

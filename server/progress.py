@@ -37,7 +37,8 @@ class Progress(progress.Progress):
         )
 
     def begin(self, tasks: Sequence[Task]) -> None:
-        first = tasks[0]
+        if (first := tasks[0]).step not in TITLES:  # A check is brief, and belongs to its round.
+            return
         rounds, before = (first.scenario.rounds, first.round - 1) if first.step == "learn" else (1, 0)
         self._finished = before * len(tasks)
         if (title := _title(first)) not in self._bars:
@@ -46,6 +47,8 @@ class Progress(progress.Progress):
         self._running = list(tasks)
 
     def finish(self, task: Task, failed: bool) -> None:
+        if task.step not in TITLES:
+            return
         self._running = [other for other in self._running if other.station.name != task.station.name]
         self._finished += 1
         RunFolder(task.run).station(task.station.name).progress.unlink(missing_ok=True)

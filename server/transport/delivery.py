@@ -65,7 +65,7 @@ class Delivery:
     def _send(self, payload: Payload) -> Future[None]:
         """Each attempt is awaited in a thread of its own, since Flower blocks on a reply whose upload has stalled."""
         task = self.request[0]
-        kind = MessageType.EVALUATE if task.step == "assess" else MessageType.TRAIN
+        kind = MessageType.EVALUATE if task.step in ("check", "assess") else MessageType.TRAIN
         sent = self._push(pack(task, payload), kind, TASK_TTL_S)
 
         def receive() -> None:

@@ -33,6 +33,7 @@ class Transport:
     exchange: Exchange
     progress: Progress
     held: dict[str, str | None] = field(default_factory=dict)  # by station: the model that it should have by now
+    checked: dict[str, str] = field(default_factory=dict)  # by station: the model to which it has kept the way
 
     def ask(self, tasks: Sequence[Task], version: ModelVersion | None = None) -> Iterator[Response]:
         """One answer for each task, as they come."""
@@ -41,12 +42,15 @@ class Transport:
         def request(task: Task) -> Request:
             if not version:
                 return task, []
+            if task.step == "check":
+                return task.model_copy(update={"model": version.digest, "base": version.base}), version.changes
             held, self.held[task.station.name] = self.held.get(task.station.name), version.digest
             task = task.model_copy(update={"model": version.digest, "base": None})
             if held == version.digest:
                 return task, []
             if held and held == version.base:
-                return task.model_copy(update={"base": held}), version.changes
+                knows_the_way = self.checked.get(task.station.name) == version.digest
+                return task.model_copy(update={"base": held}), [] if knows_the_way else version.changes
             whole[:] = whole or to_payload(version.model.members)
             return task, whole
 
@@ -58,6 +62,8 @@ class Transport:
                 raise InputError(f"station {name}: {reply.mistake}")
             if task.step == "prepare" or reply.lacks_model:
                 self.held[name] = None if reply.lacks_model else reply.holds
+            if task.step == "check" and task.model and not reply.failure:
+                self.checked[name] = task.model
             if reply.lacks_model and name not in asked_again:
                 asked_again.add(name)
                 outbox.append(request(task))

@@ -1,10 +1,9 @@
 """What a station does when the server asks. No task depends on memory left by the one before."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from common.errors import InputError
 from common.files import write_text
 from common.model.file import Model
 from common.protocol.messages import Members, Reply, Task
@@ -14,6 +13,7 @@ from station.data.dataset import open_dataset
 from station.inference.calibration import Calibration
 from station.inference.ensemble import Ensemble
 from station.learning.active import Questions
+from station.learning.contradictions import Contradictions, contradictions, without
 from station.learning.job import REFERENCE_SNAPSHOTS, Job, evaluate
 from station.learning.local_round import local_round
 from station.learning.supervised import labels_only, pretrain
@@ -22,25 +22,40 @@ PLAINLY_CLEAN = 0.95  # Nobody is asked to label a snapshot with this probabilit
 
 
 def perform(task: Task, members: Members) -> tuple[Reply, Members]:
-    """Carry out one task. A mistake of the user's comes back as a reply, so that it reaches them as one message."""
     run = RunFolder(task.run)
     home = run.station(task.station.name)
-    try:
-        dataset = open_dataset(task.station, task.scenario.seed, task.scenario.cache or run.cache)
-        if task.card is None:
-            draw_gallery(dataset, home.examples)
-            return Reply(holdings=dataset.holdings()), []
-        model, job = Model(task.card, members), Job(task, dataset, ProgressFile(home.progress).advance)
-        match task.step:
-            case "pretrain":
-                return pretrain(model.card, job)
-            case "labels-only":
-                return labels_only(model, job), []
-            case "learn":
-                return local_round(model, job)
-        return _assess(Ensemble(model), job, home), []
-    except InputError as mistake:
-        return Reply(mistake=str(mistake)), []
+    dataset = open_dataset(task.station, task.scenario.seed, task.scenario.cache or run.cache)
+    if task.card is None:
+        draw_gallery(dataset, home.examples)
+        return Reply(holdings=dataset.holdings()), []
+    model, job = Model(task.card, members), Job(task, dataset, ProgressFile(home.progress).advance)
+    if task.step == "pretrain":
+        return pretrain(model.card, job)
+    if task.step == "labels-only":
+        return labels_only(model, job), []
+    ensemble = Ensemble(model)
+    waiting, disputed = _vet_labels(ensemble, job, home)
+    job = replace(job, dataset=without(dataset, waiting))
+    if task.step == "assess":
+        return _assess(ensemble, job, home), []
+    reply, trained = local_round(model, job)
+    counts = {"holdings": dataset.holdings(), "contradicted": len(waiting.labels), "disputed": disputed}
+    return reply.model_copy(update=counts), trained
+
+
+def _vet_labels(ensemble: Ensemble, job: Job, home: StationHome) -> Contradictions:
+    """Those that must wait are listed for the review page."""
+    scenario, found = job.scenario, Contradictions()
+    if (scenario.gate.labels or scenario.gate.models) and (
+        job.task.station.kind != "indoor" or scenario.averaging.indoor
+    ):
+        rows = job.sample(job.dataset.labelled, REFERENCE_SNAPSHOTS)
+        found = contradictions(ensemble, job.dataset, rows, holding=scenario.gate.labels)
+    if found.waiting.labels:
+        found.waiting.save(home.contradicted)
+    else:
+        home.contradicted.unlink(missing_ok=True)
+    return found
 
 
 def _assess(ensemble: Ensemble, job: Job, home: StationHome) -> Reply:

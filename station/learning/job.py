@@ -7,18 +7,17 @@ import numpy as np
 
 from common.model.file import Model
 from common.protocol.messages import Members, Reply, Task
-from common.seeds import generator
+from common.seeds import generator, sample
 from common.settings.method import Training
 from common.settings.scenario import Scenario
 from station.data.dataset import Dataset
 from station.data.examples import Examples
-from station.inference.decision import decide, interference
+from station.inference.calibration import threshold_of
+from station.inference.decision import decide
 from station.inference.ensemble import Ensemble
-from station.inference.threshold import alarm_threshold
 from station.learning.scoring import score
 from station.training import members
 
-HARMLESS_ODDS = 3  # Clean examples full of harmless effects are harder than real sky, and make the members too shy.
 REFERENCE_SNAPSHOTS = 2000  # of each sort, for the alarm threshold
 
 
@@ -38,12 +37,12 @@ class Job:
         return generator(self.scenario.seed, self.task.station.name, self.task.step, self.task.round, *purpose)
 
     def sample(self, rows: np.ndarray, limit: int) -> np.ndarray:
-        return np.sort(self.rng("sample").choice(rows, limit, replace=False)) if 0 < limit < len(rows) else rows
+        return sample(rows, limit, self.rng("sample"))
 
     def train(self, model: Model, training_set: Sequence[Examples], training: Training) -> Members:
         rngs = [self.rng("member", index) for index in self.task.make or range(len(model.members))]
-        vote, round_ = self.scenario.vote, self.task.round
-        return members.train(model, rngs, training_set, self.dataset, training, vote, round_, self.progress)
+        vote, round_, network = self.scenario.vote, self.task.round, self.scenario.network
+        return members.train(model, rngs, training_set, self.dataset, training, vote, round_, self.progress, network)
 
 
 def evaluate(ensemble: Ensemble, job: Job, unlabelled: np.ndarray | None = None) -> Reply:
@@ -52,10 +51,9 @@ def evaluate(ensemble: Ensemble, job: Job, unlabelled: np.ndarray | None = None)
     `unlabelled` are the probabilities of a sample of the unlabelled snapshots, if those are at hand.
     """
     dataset, names = job.dataset, ensemble.model.card.answers
-    if unlabelled is None:
-        unlabelled = ensemble.probabilities(dataset.inputs, job.sample(dataset.unlabelled, REFERENCE_SNAPSHOTS))
+    if unlabelled is None or len(dataset.unbiased) < len(dataset.unlabelled):
+        unlabelled = ensemble.probabilities(dataset.inputs, job.sample(dataset.unbiased, REFERENCE_SNAPSHOTS))
     clean = ensemble.probabilities(dataset.inputs, job.sample(dataset.clean, REFERENCE_SNAPSHOTS))
-    odds = HARMLESS_ODDS if job.scenario.training.harmless and ensemble.model.card.details else 1
-    threshold = alarm_threshold(interference(clean), interference(unlabelled), job.scenario.alarm.budget, odds)
+    threshold = threshold_of(ensemble.model.card, job.scenario, clean, unlabelled)
     answers = [names[index] for index in decide(ensemble.probabilities(dataset.inputs, dataset.test), threshold)]
     return Reply(threshold=threshold, score=score(dataset, answers) if answers else None)

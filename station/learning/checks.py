@@ -1,0 +1,124 @@
+"""What a station can check a model on without test labels, and when one model is clearly worse than another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from common.classes import CLASSES
+from common.errors import InputError
+from common.parallel import in_blocks
+from common.seeds import sample
+from station.data.dataset import Dataset
+from station.floor import quiet_rows
+from station.spectrogram import BLOCK, WHOLE, analyse
+from station.synthesis.examples import LONGEST, LONGEST_HARMLESS_S
+from station.synthesis.injection import fading, inject
+
+Kind = Literal["clean labels", "labelled jammers", "quiet snapshots", "made jammers"]
+Passed = dict[Kind, np.ndarray]  # for each check of that kind, whether a model rightly alarms or keeps silent
+
+MOST = 96  # checks of one kind
+MADE = ("chirp", "chirp", *CLASSES[1:])
+MADE_JNR_DB = (-9, 9)  # Nearly any model finds a stronger jammer, and hardly any a fainter one.
+MARGINS: dict[Kind, float] = {
+    "clean labels": 0.05,
+    "labelled jammers": 0.05,
+    "quiet snapshots": 0.05,
+    "made jammers": 0.12,
+}
+SIGMAS = 2
+SLIP_KEPT = 0.9  # from one round to the next
+
+
+@dataclass(frozen=True)
+class Checks:
+    records: np.ndarray
+    rows: np.ndarray  # of the dataset: each snapshot itself, or the sky on which its jammer was made
+    kinds: np.ndarray
+
+    @classmethod
+    def of(cls, dataset: Dataset, rng: np.random.Generator) -> Self:
+        for_rows, for_jammers = rng.spawn(2)
+        clean = sample(dataset.clean, MOST, for_rows)
+        jammed = sample(np.setdiff1d(dataset.labelled, dataset.clean), MOST, for_rows)
+        sky = sample(dataset.quiet if len(dataset.quiet) else dataset.unbiased, MOST, for_rows)
+        sky = sky if len(dataset.quiet) else _quiet(dataset, sky)
+        heard = np.concatenate([clean, jammed, sky])
+        backgrounds, made = _made(dataset, _quiet(dataset, np.concatenate([clean, sky])), for_jammers)
+        kinds = np.repeat(list(MARGINS), [len(clean), len(jammed), len(sky), len(made)])
+        return cls(np.concatenate([dataset.inputs.records[heard], made]), np.append(heard, backgrounds), kinds)
+
+    def passed(self, alarms: np.ndarray) -> Passed:
+        return {kind: alarms[self.kinds == kind] == kind.endswith("jammers") for kind in MARGINS}
+
+
+class Comparison(NamedTuple):
+    objection: str | None  # why the new model is clearly worse
+    slip: float  # the share of the made jammers that has been lost of late, round by round
+
+
+def compare(old: Passed, new: Passed, slip: float = 0) -> Comparison:
+    """The new model is clearly worse if it clearly loses checks of one kind, and gains no such share of another.
+
+    A change is clear if it exceeds the kind's margin and, as in McNemar's test, SIGMAS * sqrt(lost + gained).
+    Small losses of made jammers add up in `slip`, so that a model cannot grow deaf by steps.
+    """
+    gains = {kind: int(new[kind].sum() - old[kind].sum()) for kind in MARGINS}
+    shares = {kind: gain / max(len(old[kind]), 1) for kind, gain in gains.items()}
+    clear = {
+        kind: share
+        for kind, share in shares.items()
+        if abs(share) > MARGINS[kind] and gains[kind] ** 2 > SIGMAS**2 * np.count_nonzero(old[kind] != new[kind])
+    }
+    made: Kind = "made jammers"
+    slip = max(SLIP_KEPT * slip - shares[made], 0)
+    if by_steps := made not in clear and gains[made] < -1 and slip > MARGINS[made]:
+        clear[made] = -slip
+    worst = min(clear, key=clear.__getitem__, default=None)
+    if not worst or clear[worst] + max(0, *clear.values()) >= 0:
+        return Comparison(None, slip)
+    earlier = ", after losses in earlier rounds" if by_steps and worst == made else ""
+    return Comparison(f"the new model {_figure(worst, new)}, and the old one {_count(worst, old)}{earlier}", slip)
+
+
+def _figure(kind: Kind, passed: Passed) -> str:
+    return (
+        f"{'finds' if kind.endswith('jammers') else 'alarms at'} {_count(kind, passed)} of {len(passed[kind])} {kind}"
+    )
+
+
+def _count(kind: Kind, passed: Passed) -> int:
+    return int(np.count_nonzero(passed[kind] == kind.endswith("jammers")))
+
+
+def _quiet(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
+    """Those that look like each receiver's quietest. No model has a say in that."""
+    receivers = dataset.inputs.receiver[rows]
+    each = (rows[receivers == receiver] for receiver in np.unique(receivers))
+    return np.concatenate([rows[:0], *(own[quiet_rows(dataset.inputs.views(own))] for own in each)])
+
+
+def _made(dataset: Dataset, sky: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Faint jammers of every class: the rows of their backgrounds, and their records."""
+    count = MOST if len(sky) else 0
+    rows, rngs, jnr_db = np.resize(sky, count), rng.spawn(count), np.linspace(*MADE_JNR_DB, count)
+
+    def make(index: int) -> np.ndarray | None:
+        try:
+            background = dataset.read(row := rows[index])
+        except InputError:  # The recorder has deleted it meanwhile.
+            return None
+        if background.ndim > 1 and dataset.entry(row).snapshot.duration_s > LONGEST_HARMLESS_S:
+            return fading(background, True, rngs[index])
+        floor_db = dataset.inputs.floors[dataset.inputs.receiver[row], WHOLE]
+        return inject(background[..., :LONGEST], floor_db, MADE[index % len(MADE)], False, rngs[index], jnr_db[index])
+
+    def analysed(block: Sequence[int]) -> tuple[list[int], np.ndarray]:
+        made = {index: snapshot for index in block if (snapshot := make(index)) is not None}
+        return list(made), analyse(list(made.values()), dc=0)
+
+    blocks = in_blocks(analysed, range(count), BLOCK)
+    made = [index for indices, _ in blocks for index in indices]
+    return rows[made], np.concatenate([analyse([]), *(records for _, records in blocks)])

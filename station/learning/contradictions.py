@@ -1,0 +1,114 @@
+"""Labels that the ensemble firmly contradicts wait for a second look, so that a slip cannot harm other stations.
+
+A site's own harmless emitter is contradicted too, and must be learned. But it is heard again and again with one
+spectrum, where every passing jammer has another.
+"""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+from scipy.spatial.distance import cdist
+
+from common.classes import INTERFERENCE, NONE
+from common.errors import InputError
+from common.files import unicode_name, write_text
+from station.data.dataset import Dataset
+from station.data.folder import Entry
+from station.inference.decision import interference
+from station.inference.ensemble import Ensemble
+from station.recordings.clock import utc_in_name
+from station.spectrogram import WHOLE
+
+CONFIRMED_FILE = "confirmed.json"  # in the station folder
+FIRMLY_CLEAN, PLAINLY_CLEAN, DISPUTED, FIRMLY_JAMMED = 0.05, 0.2, 0.5, 0.75  # probabilities of interference
+ALIKE = 0.65  # the distance between two spectra over the floor, as a share of the larger one's norm
+FEWEST_OCCASIONS = 4  # So many labels that say the same are no slip.
+OCCASION_GAP_S = 60
+
+
+class Labelled(NamedTuple):
+    file: str
+    snapshot: int
+    label: str
+
+
+class LabelList(BaseModel, frozen=True):
+    """The content of `contradicted.json` and of `confirmed.json`."""
+
+    format_version: Literal[1] = 1
+    labels: tuple[Labelled, ...] = ()
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
+        except ValidationError:
+            raise InputError(f"{path} is damaged or from a newer jamwatch: remove it") from None
+
+    def save(self, path: Path) -> None:
+        write_text(path, self.model_dump_json())
+
+
+class Contradictions(NamedTuple):
+    waiting: LabelList = LabelList()
+    disputed: int = 0  # `none` labels that are trained on although the ensemble alarms at them
+
+
+def contradictions(ensemble: Ensemble, dataset: Dataset, rows: np.ndarray, holding: bool = True) -> Contradictions:
+    """Judge the labels of `rows`. That of a new class is never contradicted: the ensemble has yet to learn it."""
+    card, labels = ensemble.model.card, dataset.labels[rows]
+    jammed, clean = interference(ensemble.probabilities(dataset.inputs, rows)), labels == NONE
+    alarming = clean & (jammed >= FIRMLY_JAMMED)
+    silent = np.isin(labels, [*card.classes[1 : card.listed], INTERFERENCE]) & (jammed <= FIRMLY_CLEAN)
+    waiting = np.zeros(len(rows), bool)
+    if holding and (alarming.any() or silent.any()):
+        stated = [_labelled(dataset, row) for row in rows]
+        vouched = set(LabelList.load(dataset.folder.path / CONFIRMED_FILE).labels)
+        confirmed = np.array([each in vouched for each in stated])
+        occasions = _occasions([dataset.entry(row) for row in rows], clean & (jammed <= PLAINLY_CLEAN))
+        waiting = silent & ~confirmed & (len(set(occasions[silent])) < FEWEST_OCCASIONS)
+        for index, alike in zip(np.flatnonzero(alarming), _alike(dataset, rows, alarming) & clean, strict=True):
+            waiting[index] = len(set(occasions[alike])) < FEWEST_OCCASIONS and not confirmed[alike].any()
+    disputed = int(np.count_nonzero(clean & ~waiting & (jammed > DISPUTED)))
+    return Contradictions(LabelList(labels=tuple(_labelled(dataset, row) for row in rows[waiting])), disputed)
+
+
+def without(dataset: Dataset, waiting: LabelList) -> Dataset:
+    """Those snapshots are neither trained on nor voted on, and have no say in the alarm threshold."""
+    if not (listed := set(waiting.labels)):
+        return dataset
+    usable = dataset.usable.copy()
+    usable[[row for row in dataset.labelled if _labelled(dataset, row) in listed]] = False
+    return replace(dataset, labels=np.where(usable, dataset.labels, ""), usable=usable)
+
+
+def _labelled(dataset: Dataset, row: int) -> Labelled:
+    entry = dataset.entry(row)
+    name = unicode_name(os.path.relpath(entry.recording.path, dataset.folder.path))
+    return Labelled(name, entry.snapshot.index, str(dataset.labels[row]))
+
+
+def _alike(dataset: Dataset, rows: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """(asked, rows): whether two snapshots show the same over their floors."""
+    spectra = dataset.inputs.images(rows)[:, WHOLE].mean(axis=-1)
+    spectra -= np.median(spectra, axis=1, keepdims=True)
+    norms = np.linalg.norm(spectra, axis=1)
+    return cdist(spectra[asked], spectra) <= ALIKE * np.maximum.outer(norms[asked], norms)
+
+
+def _occasions(entries: list[Entry], quiet: np.ndarray) -> np.ndarray:
+    """A number for each snapshot, which those of one pass share. Quiet sky or a gap in time begins another."""
+    times_s = np.array([_utc_s(entry) for entry in entries], float)
+    order = np.argsort(times_s, kind="stable")
+    gaps_s, files = np.diff(times_s[order]), np.array([str(entries[index].recording.path) for index in order])
+    apart = np.where(np.isnan(gaps_s), files[1:] != files[:-1], gaps_s > OCCASION_GAP_S)
+    return np.cumsum(np.append(False, apart) | quiet[order])[np.argsort(order)]
+
+
+def _utc_s(entry: Entry) -> float | None:
+    began_s = utc_in_name(entry.recording.path)
+    return entry.snapshot.utc_s or (began_s and began_s + entry.snapshot.start_s)
