@@ -14,6 +14,7 @@ from common.settings.scenario import StationKind
 
 InputKind = Literal["iq", "spectrogram"]
 FORMAT_VERSION: Final = 2  # Version 1 held every round, and nothing about the gate.
+JNR_STEP_DB = 5  # the width of the bins of `Score.found_by_jnr`
 LATEST_ROUNDS, EARLIER_ROUNDS = 200, 100  # that a station's log holds at most
 
 

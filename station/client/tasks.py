@@ -26,7 +26,7 @@ def perform(task: Task, members: Members) -> tuple[Reply, Members]:
     home = run.station(task.station.name)
     dataset = open_dataset(task.station, task.scenario.seed, task.scenario.cache or run.cache)
     if task.card is None:
-        draw_gallery(dataset, home.examples)
+        draw_gallery(dataset, home.gallery)
         return Reply(holdings=dataset.holdings()), []
     model, job = Model(task.card, members), Job(task, dataset, ProgressFile(home.progress).advance)
     if task.step == "pretrain":
@@ -46,9 +46,8 @@ def perform(task: Task, members: Members) -> tuple[Reply, Members]:
 def _vet_labels(ensemble: Ensemble, job: Job, home: StationHome) -> Contradictions:
     """Those that must wait are listed for the review page."""
     scenario, found = job.scenario, Contradictions()
-    if (scenario.gate.labels or scenario.gate.models) and (
-        job.task.station.kind != "indoor" or scenario.averaging.indoor
-    ):
+    learns = job.task.station.kind != "indoor" or scenario.averaging.indoor
+    if learns and (scenario.gate.labels or scenario.gate.models):
         rows = job.sample(job.dataset.labelled, REFERENCE_SNAPSHOTS)
         found = contradictions(ensemble, job.dataset, rows, holding=scenario.gate.labels)
     if found.waiting.labels:

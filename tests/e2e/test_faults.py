@@ -63,8 +63,8 @@ class Deployed:
         while outbox:
             task, payload = outbox.popleft()
             self.before(task)
-            if task.step == "learn" and task.station.name == "west":
-                self.sent.append("change" if task.base else "whole" if payload else "nothing")
+            if task.step in ("learn", "check") and task.station.name == "west":
+                self.sent.append("nothing" if not payload else "change" if task.base else "whole")
             elsewhere = self.posts["east"].state.with_name("elsewhere")
             misled = task.model_copy(
                 update={"run": elsewhere, "station": task.station.model_copy(update={"data": elsewhere})}
@@ -111,13 +111,14 @@ def test_only_a_station_that_lacks_the_model_is_sent_the_whole(run, tiny_run, tm
 
     def damage_in_round_3(task):
         assert state.station("west").calibration.exists() or task.round < 2
-        if (task.station.name, task.round) == ("west", 3) and task.base:
+        if (task.station.name, task.step, task.round) == ("west", "learn", 3) and task.base:
             state.model.write_bytes(b"damaged")
 
     stations.before = damage_in_round_3
     run("run", stations, rounds=3)
     weights, _ = run("run", stations, resume=True, rounds=4)
-    assert stations.sent == ["whole", "change", "change", "whole", "nothing"]
+    by_round = [["whole", "change"], ["nothing", "change"], ["nothing", "whole", "change"], ["nothing", "change"]]
+    assert stations.sent == [sent for round_ in by_round for sent in round_]
     np.testing.assert_array_equal(weights, run("plain", rounds=4)[0])
     np.testing.assert_array_equal(weights, load_model(state.model).members)
     assert not (tmp_path / "elsewhere").exists()

@@ -29,9 +29,10 @@ class Meter:
         while outbox:
             down = outbox[0][1]
             [(task, reply, up)] = in_process(deque([outbox.popleft()]))
+            if task.step in ("learn", "check") and task.round > 1:
+                self.sent += sum(map(len, [task.model_dump_json(), reply.model_dump_json(), *down, *up]))
             if task.card and task.step == "learn" and task.round > 1:
                 self.turns += 1
-                self.sent += sum(map(len, [task.model_dump_json(), reply.model_dump_json(), *down, *up]))
                 self.stock += 2 * 4 * task.card.size * task.scenario.members
             yield task, reply, up
 
