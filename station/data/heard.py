@@ -72,7 +72,7 @@ def stamp(utc_s: float) -> str:
 def save_clips(folder: Path, clips: Sequence[TimedClip]) -> None:
     """Make `folder`, with one receiver's snapshots of one format in order, each with its time."""
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".", dir=folder.parent) as scratch:
+    with TemporaryDirectory(prefix=".draft-", dir=folder.parent) as scratch:
         draft, first = Path(scratch, folder.name), max((clip for _, clip in clips), key=lambda clip: clip.duration_s)
         first.save(draft, None)
         with (draft / SETTINGS_FILE).open("a") as facts:

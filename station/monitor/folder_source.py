@@ -11,7 +11,7 @@ from pathlib import Path
 
 from common.errors import InputError
 from station.data.cache import CHUNK
-from station.data.heard import HEARD
+from station.data.heard import HEARD, SORTS
 from station.data.live import LABELS_FILE, hold_labelled, is_settled, label_tables, marks_of
 from station.events.export import printable
 from station.events.source import Source, is_unbroken, unicode_name
@@ -82,7 +82,7 @@ class FolderSource:
         return [each[1:] for each in sorted(plan, key=lambda each: each[0])], chunk
 
     def _files(self, complain: Callable[[str], None]) -> list[Path]:
-        own = {(self.station_folder / name).resolve() for name in (REVIEWED, HEARD)}
+        own = {(self.station_folder / name).resolve() for name in (REVIEWED, *(f"{HEARD}/{sort}" for sort in SORTS))}
         files = list(walk(self.folder, own, complain))
         self._hold_labelled(files)
         return recordings_among(files)

@@ -1,5 +1,6 @@
 """The room that `heard/` may take. The oldest goes first, and nothing goes that has a label."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,6 +18,10 @@ WEEK_S = 7 * 86_400
 FEWEST = 16  # of a sort, which stay past their week. A country road has few passes.
 BLOCK_BYTES = 4096
 LEFT_FREE_BYTES = 2**27  # for the events
+BATCH_NAME = re.compile(r"\d{8}T\d{6}\.\d{6}Z-[0-9a-f]{8}")  # Whatever else lies there is somebody else's.
+LEFT_OVER = re.compile(
+    rf"\.(draft-\w+|{BATCH_NAME.pattern})"
+)  # by a monitor that was killed while it wrote or removed one
 
 
 class Batch(NamedTuple):
@@ -36,9 +41,9 @@ class Budget:
         budget = cls(folder, most_bytes)
         for sort in SORTS:
             for path in (folder / HEARD / sort).glob("*"):
-                if path.name.startswith(".") and path.is_dir():  # from a monitor that was killed
+                if LEFT_OVER.fullmatch(path.name):
                     shutil.rmtree(path, ignore_errors=True)
-                elif path.is_dir() and (utc_s := utc_in_name(path)):
+                elif BATCH_NAME.fullmatch(path.name) and (utc_s := utc_in_name(path)):
                     budget.batches[path] = Batch(sort, utc_s, _size_bytes(path))
         return budget
 
@@ -74,7 +79,7 @@ class Budget:
         labelled = self._labelled(due) if due else set()
         for path in due:
             if path not in labelled and path.exists():
-                shutil.rmtree(path.rename(path.with_name(f".gone-{path.name}")))
+                shutil.rmtree(path.rename(path.with_name(f".{path.name}")))
             del self.batches[path]
 
     def _labelled(self, batches: list[Path]) -> set[Path]:

@@ -142,6 +142,14 @@ def test_old_passes_go_but_never_a_labelled_one(mast, clip, monkeypatch):
     assert [times_s[0] for times_s in seconds(mast, "passes")][:2] == [0, 2 * WEEK_S + 16]  # 24 of five blocks
 
 
+def test_a_start_clears_away_only_the_monitors_own_scraps(mast):
+    theirs = ["20250301T120000Z", ".git"]
+    for name in (*theirs, ".draft-a1b2c3d4", ".20250301T120000.000000Z-0123abcd"):
+        (mast / HEARD / "quiet" / name).mkdir(parents=True)
+    assert not Budget.resume(mast, 1).batches
+    assert {path.name for path in (mast / HEARD / "quiet").iterdir()} == set(theirs)
+
+
 def test_a_table_that_cannot_be_read_costs_no_pass_and_no_event(watch, record, mast, caplog):
     (mast / "labels.csv").write_bytes(b"\xff")
     for number in range(6):
