@@ -98,10 +98,6 @@ class ServerRound:
         return StrategyStates(self.states, f"{self.scenario.strategy.model_dump_json()} {self.model.card.size}")
 
 
-def fedavg_round(model: Model, responses: Iterable[Response], metrics: Metrics, scenario: Scenario) -> Members:
-    return ServerRound(scenario, model, list(metrics.stations), Path(), 0).aggregate(responses, metrics)
-
-
 def _screen(
     responses: Iterable[Response], updates: Updates, model: Model, metrics: Metrics
 ) -> tuple[dict[str, Reply], dict[str, str]]:

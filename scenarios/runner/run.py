@@ -57,9 +57,9 @@ def begin(scenario: Scenario, run: RunFolder, exchange: Exchange, console: Conso
 
 @contextmanager
 def _federation(scenario: Scenario, run: RunFolder, exchange: Exchange, console: Console) -> Iterator[Federation]:
-    checked_extensions(scenario)
+    network = checked_extensions(scenario)
     with Progress(console) as progress:
-        yield Federation(scenario, run, Transport(exchange, progress))
+        yield Federation(scenario, run, Transport(exchange, progress), network)
 
 
 def _compare(scenario: Scenario, run: RunFolder, exchange: Exchange, console: Console) -> None:

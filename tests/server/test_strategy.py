@@ -11,7 +11,7 @@ from common.model.layout import layers
 from common.protocol.compression import encode
 from common.protocol.messages import Reply, Task
 from common.settings.scenario import Scenario
-from server.strategy import fedavg_round
+from server.strategy import ServerRound
 
 CARD = ModelCard(classes=CLASSES, width=1 / 16, input="iq")
 
@@ -38,7 +38,8 @@ def one_round(updates, card=CARD, labels=None, **settings):
         )
         for station, (said, update) in zip(scenario.stations, updates.values(), strict=True)
     ]
-    return fedavg_round(Model(card, [np.ones(card.size, np.float32)] * 2), answers, metrics, scenario), metrics
+    round_ = ServerRound(scenario, Model(card, [np.ones(card.size, np.float32)] * 2), list(updates), Path(), after=0)
+    return round_.aggregate(answers, metrics), metrics
 
 
 def values(members):

@@ -1,14 +1,13 @@
 """`jamwatch bench strategies`: Flower's strategies beside ours, with a poisoning station, and what noise costs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, get_args
 
 from scipy.optimize import brentq
 from scipy.stats import norm
 
-from common.errors import RunError
 from common.metrics import Score
 from common.seeds import generator
 from common.settings.simulated import NewType
@@ -23,6 +22,8 @@ POISON = -4  # times its honest update: it cancels the other four, and screening
 SIZE = {"unlabelled": 150, "test": 300}
 BRIEF = {"members": 1, "rounds": 3, "gate.models": False}
 CLIPPING_NORM, DELTA = 2.0, 1e-5
+START = "before the first round"
+Scores = dict[tuple[str, bool], Score]  # by row, and whether it was poisoned
 
 
 def _private(noise_multiplier: float, stations: int = len(HONEST)) -> Settings:
@@ -57,12 +58,11 @@ def epsilon(noise_multiplier: float, rounds: int, delta: float = DELTA) -> float
 
 def side_by_side(bench: Bench, seeds: Sequence[int], only: Sequence[str] = ()) -> str:
     check_only(only, STRATEGIES | PRIVACY, "row")
-    trials, rows = [Trial(bench, seed) for seed in seeds], []
-    rows.append(["before the first round", *_cells(trials, "start", {"rounds": 0}), "", ""])
-    for name, settings in (STRATEGIES | PRIVACY).items():
-        if name in only or not only:
-            poisoned = _cells(trials, name, settings, poisoned=True) if name in STRATEGIES else ["", ""]
-            rows.append([name, *_cells(trials, name, settings), *poisoned])
+    arms = {START: {"rounds": 0}} | {
+        name: own for name, own in (STRATEGIES | PRIVACY).items() if name in only or not only
+    }
+    by_seed = bench.each(partial(_scores, bench, arms), seeds)
+    rows = [[name, *_cells(by_seed, name, False), *_cells(by_seed, name, True)] for name in arms]
     headings = ["", "Errors in 1,000", "Recall, %", "Poisoned: errors in 1,000", "Poisoned: recall, %"]
     rounds = (BRIEF | dict(bench.overrides))["rounds"]
     spent = f"The noise alone accounts for epsilon = {epsilon(NOISE_MULTIPLIER, rounds):.1f} at delta = {DELTA:g}."
@@ -78,12 +78,14 @@ def _stations(trial: Trial, names: Sequence[str]) -> list[dict[str, Any]]:
     ]
 
 
-def _cells(trials: Sequence[Trial], name: str, settings: Settings, poisoned: bool = False) -> list[str]:
-    try:
-        scores = [_score(trial, name, settings, poisoned) for trial in trials]
-    except RunError:
-        return ["stopped", ""]
+def _cells(by_seed: Sequence[Scores], name: str, poisoned: bool) -> list[str]:
+    scores = [each[name, poisoned] for each in by_seed if (name, poisoned) in each]
     return [spread(list(map(errors_in_1000, scores))), spread([score.recall for score in scores], scale=100)]
+
+
+def _scores(bench: Bench, arms: Mapping[str, Settings], seed: int) -> Scores:
+    cases = [(name, poisoned) for name in arms for poisoned in (False, True) if name in STRATEGIES or not poisoned]
+    return {(name, poisoned): _score(Trial(bench, seed), name, arms[name], poisoned) for name, poisoned in cases}
 
 
 def _score(trial: Trial, name: str, settings: Settings, poisoned: bool) -> Score:

@@ -54,11 +54,11 @@ def test_export_writes_over_nothing_but_an_onnx_file(tiny_run, cli):
 @pytest.mark.parametrize(
     ("clean", "asked"),
     [
-        ((0.92, 0.1, 0.1, 0.1), 1),
-        ((0.88, 0.7, 0.1, 0.1), 2),
-        ((0.6, 0.8, 0.9, 0.1), 3),
+        ((0.94, 0.1, 0.1, 0.1), 1),
+        ((0.88, 0.8, 0.1, 0.1), 2),
+        ((0.55, 0.9, 0.99, 0.1), 3),
         ((0.8, 0.6, 0.5, 0.9), 4),
-        ((0.01, 0.01, 0.01, 0.9), 4),
+        ((0.3, 0.3, 0.3, 0.9), 4),
     ],
 )
 def test_members_are_asked_until_they_are_sure_of_none(clean, asked, tmp_path):
