@@ -4,13 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from math import ceil, floor, log10
 from typing import NamedTuple, TypeVar
 
-from common.metrics import Score
+from common.metrics import JNR_STEP_DB, Score
 from server.report.scores import ALWAYS_NONE, MEANINGS, OURS, per_thousand
 
 T = TypeVar("T")
 LEFT, RIGHT, TOP, BOTTOM = 36, 250, 26, 136  # of the plotting area, in a picture of 260 by 172
 MOST_TICKS, MOST_DOTS = 5, 25
-JNR_STEP_DB = 5  # the width of the bins of `Score.found_by_jnr`
 MEASURES: dict[str, tuple[Callable[[Score], float | None], int]] = {
     "Errors in 1,000": (per_thousand, 1),
     "Recall, %": (lambda score: score.recall, 100),

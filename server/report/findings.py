@@ -52,6 +52,7 @@ def incidents(metrics: Metrics) -> list[str]:
                 f"the update from {name} was left out, since {entry.refused}": entry.refused,
                 f"{name} objected to the new model, since {entry.objection}": entry.objection,
                 "the new model was held back, and the one before stays": entry.held_back,
+                f"{name} keeps the model of round {entry.keeps}, and is scored by it": entry.keeps is not None,
             }
             for text in filter(happened.get, happened):
                 rounds.setdefault(text, set()).add(entry.round)
@@ -113,7 +114,8 @@ def _pseudo_labels(metrics: Metrics) -> Iterator[str]:
     accepted = sum(sum(vote.accepted.values()) for vote in last)
     jammers = accepted - sum(vote.accepted.get(NONE, 0) for vote in last)
     right, checked = sum(vote.jammers_right for vote in last), sum(vote.jammers_checked for vote in last)
-    verdict = f"Of the {checked:,} whose truth is known, {right:,} were right." if checked else "None was checked."
+    known = f"Of the {checked:,} whose truth is known, {right:,} were right."
+    verdict = known if checked else "How many of those were right is not known."
     yield (
         f"In round {max(votes)} the vote pseudo-labelled {accepted:,} of "
         f"{counted(sum(vote.voted for vote in last), 'snapshot')}, {jammers:,} of them as jammed."

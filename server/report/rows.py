@@ -13,7 +13,7 @@ from server.report.scores import Scores, latest
 FORMAT_VERSION = 1
 OF_SCORE = ("snapshots", "jammed", "errors", "misses", "false_alarms", "recall", "false_alarm_rate", "f2")
 OF_VOTE = ("voted", "checked", "right", "jammers_checked", "jammers_right")
-OF_ROUND = ("threshold", "examples", "refused", "objection", "held_back")
+OF_ROUND = ("threshold", "examples", "refused", "objection", "held_back", "keeps")
 TidyRow = dict[str, Any]
 
 

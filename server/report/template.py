@@ -32,16 +32,17 @@ seed {{ scenario.seed }}.</p>
 {% if OURS in scores.totals %}{{ parts.drawn(curves(*scores.scoring(OURS))) }}{% endif %}
 <dl>{% for model in scores.totals if model != OURS %}<dt>{{ model }}</dt><dd>{{ MEANINGS[model] }}</dd>{% endfor %}</dl>
 <p>Errors are misses, false alarms and jammers given the wrong class, on test snapshots that nothing was trained on.
-Recall and F2 count a jammer as found whatever class it is given. Round 0 is the model before the rounds.
+Recall and F2 count a jammer as found whatever class it is given. A round's point is over the stations that scored
+it, and round 0 is the model before the rounds.
 All this is one seed: <code>jamwatch sweep</code> gives the spread over several.</p>
 
 <h2>Detection by jammer-to-noise ratio</h2>
-{% set rated = scores.totals.items() | selectattr("1.found_by_jnr") | list %}
+{% set rated = scores.totals.items() | reverse | selectattr("1.found_by_jnr") | list %}
 {% if rated %}
 <div class="scroll"><table class="narrow">
 <thead><tr><th>JNR, dB</th>{% for model, _ in rated %}<th>{{ model }}</th>{% endfor %}</tr></thead>
 {% for edge in rated | map(attribute="1.found_by_jnr") | map("list") | sum(start=[]) | unique | sort %}
-<tr><th style="white-space: nowrap">{{ edge }} to {{ edge + charts.JNR_STEP_DB }}</th>
+<tr><th>{{ edge }} to {{ edge + charts.JNR_STEP_DB }}</th>
 {% for _, score in rated %}{{ parts.of(*score.found_by_jnr.get(edge, (0, 0))) }}{% endfor %}</tr>
 {% endfor %}
 </table></div>
@@ -70,22 +71,23 @@ All this is one seed: <code>jamwatch sweep</code> gives the spread over several.
 {% endfor %}
 
 <h2>Station by station</h2>
+<p>The errors of each model. Recall and false alarms are jamwatch's.
+{{- " A station's name opens its details." if not unfolded }}</p>
 <div class="scroll"><table>
-<thead><tr><th>station</th><th>labels</th><th>test snapshots</th>
-{% for model in scores.totals %}<th>errors, {{ model }}</th>{% endfor %}
-<th>recall</th><th>false alarms</th><th>updates left out</th></tr></thead>
+<thead><tr><th>station</th>{% for model in scores.totals | reverse %}<th>{{ model }}</th>{% endfor %}
+<th>recall</th><th>false alarms</th><th>updates left out</th><th>labels</th><th>test snapshots</th></tr></thead>
 {% for name, log in metrics.stations.items() %}
 {% set own = scores.by_station.get(name, {}) %}{% set refused = log.rounds | selectattr("refused") | list | length %}
 <tr><th><a href="#station-{{ loop.index }}">{{ name }}</a>
 {{- " (round %d)" % scores.behind(name) if scores.behind(name) }}</th>
-<td>{{ log.holdings.labels.values() | sum | number }}</td><td>{{ log.holdings.test.values() | sum | number }}</td>
-{% for model in scores.totals %}
+{% for model in scores.totals | reverse %}
 <td{% if model == OURS %} class="ours"{% endif %}>{{ own[model].errors | number if model in own else "-" }}</td>
 {% endfor %}
 {% for rate in ("recall", "false_alarm_rate") %}
 <td>{{ own[OURS][rate] | percent if OURS in own else "-" }}</td>
 {% endfor %}
-<td{% if refused %} class="note"{% endif %}>{{ refused }}</td></tr>
+<td{% if refused %} class="note"{% endif %}>{{ refused }}</td>
+<td>{{ log.holdings.labels.values() | sum | number }}</td><td>{{ log.holdings.test.values() | sum | number }}</td></tr>
 {% endfor %}
 </table></div>
 
@@ -105,7 +107,7 @@ All this is one seed: <code>jamwatch sweep</code> gives the spread over several.
 {{ parts.rounds(log.rounds) }}
 {% endif %}
 <div class="row">
-{% for model, score in own.items() if model != "always-none" %}
+{% for model, score in own.items() if model != "always-none" and model not in scores.comparisons %}
 {{ parts.confusion(model, score, metrics.classes) }}
 {% endfor %}
 </div>

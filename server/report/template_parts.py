@@ -19,14 +19,13 @@ dt { font-weight: 600 } dd { margin: 0 }
 summary { cursor: pointer } summary h2 { display: inline }
 .station { border-top: 1px solid #d0d7de; padding: .4rem 0 } .station[open] { padding: .8rem 0 1.2rem }
 .scroll { overflow-x: auto; max-width: 100%; margin-bottom: .5rem }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal }
+table { font-size: .92em; border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal }
 th, td { padding: .15rem .55rem; text-align: right }
 td { white-space: nowrap } th { font-weight: 600 }
 thead th { border-bottom: 1px solid #8c959f; vertical-align: bottom; line-height: 1.2 }
 tr > :first-child { text-align: left; position: sticky; left: 0; background: #fff; padding-left: 0;
-                    min-width: 6.6em; overflow-wrap: anywhere }
-.narrow tr > :first-child { min-width: 3.2em }
-td.text { text-align: left; white-space: normal }
+                    min-width: 7.8em; overflow-wrap: anywhere }
+.narrow tr > :first-child { min-width: 0; white-space: nowrap }
 .upright { writing-mode: vertical-rl; rotate: 180deg; text-align: left }
 .ours, .ours th { font-weight: 700; color: #1a5fb4 }
 .right { background: #dafbe1 } .wrong { background: #ffebe9 } .note { background: #fff8e5 }
@@ -36,13 +35,13 @@ td.text { text-align: left; white-space: normal }
 img { width: 100% }
 svg text { font-size: 11px; fill: #57606a; text-anchor: middle }
 svg .title { font-size: 13px; font-weight: 600; fill: #1f2328 } svg .end { text-anchor: end }
-.key { display: flex; flex-wrap: wrap; align-items: center; gap: 0 1.2rem; font-size: .9em; margin-bottom: .7rem }
+.key { display: flex; flex-wrap: wrap; align-items: center; gap: 0 1.2rem; font-size: .9em; margin: .6rem 0 }
 @page { margin: 14mm }
 @media print {
   body { font-size: 11px; margin: 0; padding: 0 }
   .scroll { overflow: visible } th, td { padding: .1rem .35rem } tr > :first-child { position: static }
   .pictures { grid-template-columns: repeat(4, 1fr); gap: .3rem }
-  tr, svg, .row > div, .key { break-inside: avoid } h2, h3, summary { break-after: avoid }
+  tr, svg, .row > div, .key { break-inside: avoid } h2, h3, summary, .key:has(+ .pictures) { break-after: avoid }
   details:not([open]) { display: none }
 }
 """
@@ -66,6 +65,11 @@ PARTS = """\
 {% endmacro %}
 
 {% macro drawn(all) %}
+<div class="key">
+{% for model in all | map(attribute="lines") | sum(start=[]) | map(attribute="model") | unique %}
+<span><svg width="26" height="10"><path d="M0 5H22" {{ stroke(model) }}/></svg> {{ model }}</span>
+{% endfor %}
+</div>
 <div class="pictures">
 {% for chart in all %}
 <svg viewBox="0 0 260 172" role="img" aria-label="{{ chart.title }} by {{ chart.across }}">
@@ -82,11 +86,6 @@ PARTS = """\
 {% endfor %}
 {% endfor %}
 </svg>
-{% endfor %}
-</div>
-<div class="key">
-{% for model in all | map(attribute="lines") | sum(start=[]) | map(attribute="model") | unique %}
-<span><svg width="26" height="10"><path d="M0 5H22" {{ stroke(model) }}/></svg> {{ model }}</span>
 {% endfor %}
 </div>
 {% endmacro %}
@@ -150,6 +149,7 @@ PARTS = """\
 {% else %}<td>{{ "used" if entry.examples else "-" }}</td>{% endif %}</tr>
 {% endfor %}
 </table></div>
+<p>Each round's vote comes before its training, and its score after. “Right” counts where the truth is known.</p>
 {% endmacro %}
 
 {% macro listed(settings) %}

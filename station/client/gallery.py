@@ -26,7 +26,7 @@ def draw_gallery(dataset: Dataset, path: Path) -> None:
     spare = [*labelled[dataset.labels[labelled] != NONE][:FEWEST], *dataset.unlabelled[:FEWEST]]
     rows = list(dict.fromkeys([*labelled[firsts], *spare]))[: max(FEWEST, len(firsts))]
     specimens = [_specimen(dataset, row) for row in sorted(rows, key=lambda row: dataset.labels[row] != NONE)]
-    write_text(path.with_suffix(".json"), Gallery(specimens=specimens).model_dump_json())
+    write_text(path, Gallery(specimens=specimens).model_dump_json())
 
 
 def _specimen(dataset: Dataset, row: int) -> Specimen:

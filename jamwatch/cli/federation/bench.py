@@ -131,11 +131,32 @@ def day(out: Out = OUT, seed: Seed = 1, hours: Hours = 24, settings: Overrides =
 
 
 @app.command()
+def month(
+    out: Out = OUT,
+    seed: Seed = 1,
+    every_days: Annotated[int, typer.Option(min=1, max=14, help="Days between two rounds.")] = 3,
+    settings: Overrides = None,
+) -> None:
+    """Four masts with nothing but a stream, left to themselves for 30 simulated days. It starts afresh."""
+    from scenarios.benchmarks.month.run import month
+
+    print(month(_bench(out, settings), seed, every_days))
+
+
+@app.command()
 def faults(out: Out = OUT, seed: Seed = 1, only: Only = None, settings: Overrides = None) -> None:
     """One of four stations dies, hangs, restarts or sends nonsense."""
     from scenarios.benchmarks.federation.faults import faults
 
     print(faults(_bench(out, settings), seed, only or ()))
+
+
+@app.command()
+def strategies(out: Out = OUT, seeds: Seeds = SEEDS, only: Only = None, settings: Overrides = None) -> None:
+    """Flower's strategies beside the default, with a poisoning station, and what differential privacy costs."""
+    from scenarios.benchmarks.federation.strategies import side_by_side
+
+    print(side_by_side(_bench(out, settings), seeds, only or ()))
 
 
 @app.command()
