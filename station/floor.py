@@ -7,12 +7,13 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from scipy import ndimage
 
-from common.model.front_end import ROWS, SHAPE
+from common.model.front_end import COLUMNS, ROWS, SHAPE
 from station.spectrogram import FOLD, WHOLE
 
 ALLOWANCE_DB = np.array([[8], [8], [13]], np.float32)  # by view, for an unknown receiver's ripple, tilt and spurs
 VIEW_CONTRAST = np.array([2, 0.3, 0.5], np.float32)
 FINEST_GRAIN, COARSEST_GRAIN = 0.01, 0.3
+GRAIN_STEPS = ROWS // 4 * (COLUMNS // 4 - 1)
 FLAT_TOP_ROWS = ROWS // 8  # on either side of the centre
 QUIETEST = 0.1  # of a receiver's snapshots
 ALIKE_DB, VOUCHED_DB = 0.4, 3
@@ -66,7 +67,8 @@ class Inputs:
 
 def spectra(spectrograms: np.ndarray) -> np.ndarray:
     """Mean power over time: (..., ROWS, COLUMNS) to (..., ROWS), in dB."""
-    return 10 * np.log10(_linear(spectrograms).mean(axis=-1))
+    cells = spectrograms.shape[-1]
+    return 10 * np.log10(_linear(spectrograms) @ np.full(cells, 1 / cells, np.float32))
 
 
 def shapes(spectrograms: np.ndarray) -> np.ndarray:
@@ -125,7 +127,8 @@ def above_floor(
     """
     floors = floors.copy()
     blind = np.isnan(floors[:, 0, 0])
-    floors[blind] = plausible_floor(spectra(spectrograms[blind]))
+    if blind.any():
+        floors[blind] = plausible_floor(spectra(spectrograms[blind]))
     excess = _excess(spectrograms, floors)
     grain = np.maximum(np.minimum(_grain(excess), grains), FINEST_GRAIN)
     contrast = VIEW_CONTRAST[:, None, None] / grain[:, None, None, None]
@@ -134,14 +137,28 @@ def above_floor(
 
 
 def _excess(spectrograms: np.ndarray, floors: np.ndarray) -> np.ndarray:
-    ratio = _linear(spectrograms - floors[..., None])
-    quiet = np.sort(ratio.mean(axis=-1), axis=-1)[..., ROWS // 4, None, None]
-    return np.log(0.5 + ratio * (0.5 / quiet))
+    ratio = _linear(spectrograms)
+    gains = 1 / _linear(floors)
+    quiet = np.sort(ratio @ np.full(COLUMNS, 1 / COLUMNS, np.float32) * gains, axis=-1)[..., ROWS // 4, None]
+    ratio *= (0.5 * gains / quiet)[..., None]
+    ratio += 0.5
+    return np.log(ratio, out=ratio)
 
 
 def _grain(excess: np.ndarray) -> np.ndarray:
-    return np.median(np.abs(np.diff(excess[:, WHOLE, 2::4, 1::4])), axis=(1, 2))
+    steps = np.sort(np.abs(np.diff(excess[:, WHOLE, 2::4, 1::4])).reshape(len(excess), GRAIN_STEPS), axis=1)
+    return (steps[:, GRAIN_STEPS // 2 - 1] + steps[:, GRAIN_STEPS // 2]) / 2  # np.median is slower than sorting.
 
 
 def _linear(power_db: np.ndarray) -> np.ndarray:
-    return np.exp(power_db.astype(np.float32) * np.float32(np.log(10) / 10))
+    return np.exp(as_float32(power_db) * np.float32(np.log(10) / 10))
+
+
+def as_float32(values: np.ndarray) -> np.ndarray:
+    """For finite float16, moving the bits into place is five times as fast as NumPy's cast, and as exact."""
+    if values.dtype != np.float16:
+        return np.asarray(values, np.float32)
+    bits = values.view(np.int16).astype(np.int32)
+    bits <<= 13
+    bits &= ~0x7000_0000  # The sign has spread into the three bits that the exponent gains.
+    return bits.view(np.float32) * np.float32(2.0**112)

@@ -4,24 +4,26 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
 from common.classes import NONE
 from common.errors import InputError
+from common.parallel import in_threads
 from station.data.cache import CHUNK, compute
 from station.events.memory import LASTING_S, Change, Memory
 from station.events.profile import GAIN_DB, LEVEL, Profile, readings
 from station.events.source import Item, Source
 from station.floor import Floor, Inputs
 from station.inference.classifier import Classifier, Decision
-from station.recordings import BadSnapshot, Recording
+from station.recordings import Recording
 from station.recordings.spectrum import spread
 
 log = logging.getLogger(__name__)
 
 LOOK_AHEAD = 64  # snapshots of a long recording's first LASTING_S, from which its floor begins
+READ_AT_ONCE = 32  # snapshots
 LOUD_BURSTS_DB = 9  # Bursts that raise a whole snapshot's power so far are not harmless.
 
 
@@ -65,7 +67,7 @@ def usable_chunks(sources: Iterable[Source]) -> Iterator[tuple[list[Item], np.nd
     """Snapshots with their records. A bad snapshot is counted and left out, and a file with no other is refused."""
     bad: Counter[Recording] = Counter()
     items = ((source, snapshot) for source in sources for snapshot in source.recording.snapshots)
-    causes: dict[Recording, BadSnapshot] = {}
+    causes: dict[Recording, InputError] = {}
     while chunk := list(islice(items, CHUNK)):
         records, faults = compute([(source.recording, snapshot) for source, snapshot in chunk])
         for row, fault in sorted(faults.items()):
@@ -74,7 +76,7 @@ def usable_chunks(sources: Iterable[Source]) -> Iterator[tuple[list[Item], np.nd
             if bad[recording] == len(recording.snapshots):
                 raise InputError(str(causes[recording]))
         if good := [row for row in range(len(chunk)) if row not in faults]:
-            yield [chunk[row] for row in good], records[good]
+            yield [chunk[row] for row in good], records[good] if faults else records
     for recording, count in bad.items():
         log.warning(
             "%s (%s of %s snapshots left out)", causes[recording], f"{count:,}", f"{len(recording.snapshots):,}"
@@ -85,7 +87,9 @@ def hear(
     classifier: Classifier, memories: dict[str, Memory], items: Sequence[Item], records: np.ndarray
 ) -> list[Heard]:
     """Answer a chunk of snapshots, and bring their receivers' `memories` up to date."""
-    groups, each, heard = defaultdict(list), readings(records), dict[int, Heard]()
+    groups, heard = defaultdict(list), dict[int, Heard]()
+    each = np.concatenate(in_threads(readings, np.array_split(records, len(records) // READ_AT_ONCE + 1)))
+    records = records.copy()  # Those with a tone at 0 Hz are made again.
     for row, item in enumerate(items):
         groups[_memory_key(item)].append(row)
     for key in [key for key in memories if "\n" in key and key not in groups]:
@@ -95,11 +99,9 @@ def hear(
             memories[key] = _first_memory(classifier, [items[row] for row in rows], records[rows])
         memory, rest = memories[key], iter(rows)
         while window := list(islice(rest, memory.room)):
-            heard |= dict(
-                zip(window, _follow(memory, [items[row] for row in window], records[window], each[window]), strict=True)
-            )
+            heard.update(zip(window, _follow(memory, items, records, each[window], window), strict=True))
     ordered = [heard[row] for row in range(len(items))]
-    _decide(classifier, ordered)
+    _decide(classifier, ordered, records)
     return ordered
 
 
@@ -129,35 +131,44 @@ def _first_memory(classifier: Classifier, items: Sequence[Item], records: np.nda
     return Memory.begin(sample, classifier.floor(last.receiver), began_s)
 
 
-def _follow(memory: Memory, items: Sequence[Item], records: np.ndarray, each: np.ndarray) -> list[Heard]:
-    """A window's snapshots are judged by the floor from before it."""
+def _follow(
+    memory: Memory, items: Sequence[Item], records: np.ndarray, each: np.ndarray, window: list[int]
+) -> list[Heard]:
+    """A window's snapshots, of which `each` has the readings, are judged by the floor from before it."""
     floor, standing = memory.floor, memory.standing
-    if tones := np.flatnonzero(has_tone := floor.has_tone(each)).tolist():
+    if tones := list(compress(window, has_tone := floor.has_tone(each).tolist())):
         records[tones] = compute([(items[row][0].recording, items[row][1]) for row in tones], floor.dc)[0]
-    apart = standing.stands_out(each) | standing.could_be(floor) if standing else np.zeros(len(items), bool)
+    apart = standing.stands_out(each) | standing.could_be(floor) if standing else [False] * len(window)
     heard = [
-        Heard(item, record, level_db, floor, standing, memory.is_clean, *marks)
-        for item, record, level_db, *marks in zip(items, records, each[:, LEVEL].tolist(), has_tone, apart, strict=True)
+        Heard(items[row], records[row], level_db, floor, standing, memory.is_clean, tone, stands_out)
+        for row, level_db, tone, stands_out in zip(window, each[:, LEVEL].tolist(), has_tone, apart, strict=True)
     ]
-    heard[-1].change = memory.hear(each, _time_s(items[-1]))
+    heard[-1].change = memory.hear(each, _time_s(items[window[-1]]))
     return heard
 
 
-def _decide(classifier: Classifier, heard: Sequence[Heard]) -> None:
-    for each, decision in zip(heard, _against(classifier, heard, [each.floor for each in heard]), strict=True):
+def _decide(classifier: Classifier, heard: Sequence[Heard], records: np.ndarray) -> None:
+    decisions = _against(classifier, heard, records, [each.floor for each in heard])
+    for each, decision in zip(heard, decisions, strict=True):
         each.decision = decision
-    if above := [
-        (each, each.standing) for each in heard if each.standing and each.stands_out and each.decision.label != NONE
-    ]:
-        for (each, _), decision in zip(above, _against(classifier, *zip(*above, strict=True)), strict=True):
+    above = {
+        row: each.standing
+        for row, each in enumerate(heard)
+        if each.standing and each.stands_out and each.decision.label != NONE
+    }
+    if above:
+        decisions = _against(classifier, [heard[row] for row in above], records[list(above)], list(above.values()))
+        for row, decision in zip(above, decisions, strict=True):
             if decision.label != NONE:
-                each.decision, each.on_top = decision, True
+                heard[row].decision, heard[row].on_top = decision, True
 
 
-def _against(classifier: Classifier, heard: Sequence[Heard], floors: Sequence[Profile]) -> list[Decision]:
+def _against(
+    classifier: Classifier, heard: Sequence[Heard], records: np.ndarray, floors: Sequence[Profile]
+) -> list[Decision]:
     pairs = list(zip(heard, floors, strict=True))
     own = [Floor(floor.shape_db, classifier.floor(each.item[1].receiver).grain) for each, floor in pairs]
-    decisions = classifier.decisions(Inputs.of(np.array([each.record for each in heard]), np.arange(len(own)), own))
+    decisions = classifier.decisions(Inputs.of(records, np.arange(len(own)), own))
     return [
         _by_level(each, floor) or decision if decision.label == NONE else decision
         for decision, (each, floor) in zip(decisions, pairs, strict=True)

@@ -19,7 +19,7 @@ from station.events.measuring import Measurement, measure
 from station.events.profile import GAIN_DB
 from station.events.source import Item, Source
 from station.events.tracking import Rule, Sighting, Streak, Tracker
-from station.floor import NO_FLOOR
+from station.floor import NO_FLOOR, as_float32
 from station.inference.classifier import Classifier, Decision
 from station.recordings import Recording
 from station.recordings.clip import Clip
@@ -66,7 +66,10 @@ class Pipeline:
             for fault in faults.values():
                 raise fault
         heard, first = hear(classifier, self.tracker.memories, items, records), self.tracker.sightings
-        sightings = [_sighting(each, serial, classifier.version) for serial, each in enumerate(heard, first)]
+        sightings = [
+            _sighting(each, serial, classifier.version, contrast)
+            for serial, (each, contrast) in enumerate(zip(heard, _contrasts(heard), strict=True), first)
+        ]
         for each, sighting in zip(heard, sightings, strict=True):
             self.tracker.see(sighting, self.rule, each.on_top)
             self.tracker.levels_db[sighting.receiver] = round(each.level_db, 1)
@@ -140,11 +143,15 @@ def search(recordings: Sequence[Recording], run: Path, station: str | None, gap_
     return Search(sources, dict(answers), sorted(events, key=lambda event: event.id), uncompared)
 
 
-def _sighting(heard: Heard, serial: int, model: str) -> Sighting:
+def _contrasts(heard: Sequence[Heard]) -> list[float]:
+    """The folded view holds only what stays or repeats, so its contrast ranks jammers and ignores passing bursts."""
+    views = as_float32(np.array([each.record["views"][FOLD, ::2, ::2] for each in heard]))
+    return (views - np.array([each.floor.shape_db for each in heard])[:, FOLD, ::2, None]).std(axis=(1, 2)).tolist()
+
+
+def _sighting(heard: Heard, serial: int, model: str, contrast: float) -> Sighting:
     source, snapshot = heard.item
-    # The folded view holds only what stays or repeats, so its contrast ranks jammers and ignores passing bursts.
-    contrast = (heard.record["views"][FOLD, ::2, ::2] - heard.floor.shape_db[FOLD, ::2, None]).std()
-    strength = float(contrast) + max(heard.level_db - heard.floor.level_db - GAIN_DB / 2, 0) / 4 + 1e-6
+    strength = contrast + max(heard.level_db - heard.floor.level_db - GAIN_DB / 2, 0) / 4 + 1e-6
     place = source.name, snapshot.index, snapshot.capture, round(source.first_s + snapshot.start_s, 9)
     label, confidence, _ = heard.decision
     return Sighting(

@@ -2,13 +2,14 @@
 
 from base64 import b64decode, b64encode
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator
 
 from common.model.front_end import ROWS
-from station.floor import quiet_rows, shapes, spectra
+from station.floor import as_float32, quiet_rows, shapes, spectra
 from station.spectrogram import FOLD, WHOLE
 from station.spectrogram.details import SQUARED_LINE
 
@@ -29,11 +30,11 @@ Floats = Annotated[np.ndarray, PlainValidator(_floats), PlainSerializer(lambda a
 
 def readings(records: np.ndarray) -> np.ndarray:
     """(n, any): each snapshot's spectra, its level apart from bursts, its mean, and whether it sweeps or is keyed."""
-    views = records["views"]
+    views = as_float32(records["views"])
     over_time = np.sort(spectra(views[:, WHOLE].mT), axis=1)
     level_db = records["level_db"] + over_time[:, over_time.shape[1] // 4]
-    rhythm_db = views[:, FOLD, 2::4].astype(np.float32).std(axis=2).max(axis=1)
-    wide = np.sort(views[:, WHOLE, :, 0], axis=1)[:, -4:].astype(np.float32) @ np.array([-1, 0, 0, 1]) < 6
+    rhythm_db = views[:, FOLD, 2::4].std(axis=2).max(axis=1)
+    wide = np.sort(views[:, WHOLE, :, 0], axis=1)[:, -4:] @ np.array([-1, 0, 0, 1]) < 6
     structure = (rhythm_db > RHYTHM_DB) | (wide & (records["details"][:, SQUARED_LINE] > 0.4))
     mean = records["mean"]
     return np.column_stack([shapes(views).reshape(len(views), -1), level_db, mean.real, mean.imag, structure]).astype(
@@ -71,11 +72,11 @@ class Profile:
         profile.values[DC] *= still and profile.has_own_dc
         return profile
 
-    @property
+    @cached_property
     def shape_db(self) -> np.ndarray:
         return self.values[SHAPE].reshape(3, ROWS)
 
-    @property
+    @cached_property
     def level_db(self) -> float:
         return float(self.values[LEVEL])
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from station.events.event import Clock
 from station.recordings import Recording, Snapshot
-from station.recordings.clock import utc_in_name
-from station.recordings.iq import IqRecording
+from station.recordings.timing import began_utc_s, is_unbroken  # noqa: F401
 
 
 @dataclass(frozen=True)
@@ -21,8 +20,8 @@ class Source:
 
     @classmethod
     def of(cls, recording: Recording, name: object) -> "Source":
-        began_utc_s = utc_in_name(recording.path) if is_unbroken(recording) else None
-        return cls(recording, unicode_name(name), began_utc_s, None if began_utc_s is None else "name")
+        named_utc_s = began_utc_s(recording)
+        return cls(recording, unicode_name(name), named_utc_s, None if named_utc_s is None else "name")
 
     def time_of(self, snapshot: Snapshot) -> tuple[float | None, Clock | None]:
         if snapshot.utc_s is not None:
@@ -36,7 +35,3 @@ Item = tuple[Source, Snapshot]
 def unicode_name(path: object) -> str:
     """A file's name may be any bytes."""
     return os.fsencode(str(path)).decode(errors="backslashreplace")
-
-
-def is_unbroken(recording: Recording) -> bool:
-    return not isinstance(recording, IqRecording) or len(recording.captures) == 1

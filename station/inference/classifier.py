@@ -73,11 +73,9 @@ class Classifier:
 
     def decisions(self, inputs: Inputs) -> list[Decision]:
         answers = self.ensemble.probabilities(inputs, np.arange(len(inputs.receiver)))
-        each = zip(answers, decide(answers, self.calibration.threshold), interference(answers), strict=True)
-        return [
-            Decision(self.card.answers[index], round(float(answer[index]), 6), round(float(jammed), 6))
-            for answer, index, jammed in each
-        ]
+        chosen = decide(answers, self.calibration.threshold)
+        figures = np.array([answers[np.arange(len(chosen)), chosen], interference(answers)], float).round(6)
+        return list(map(Decision, np.take(self.card.answers, chosen).tolist(), *figures.tolist()))
 
     def opinions(self, inputs: Inputs) -> Opinions:
         """What every member says, for choosing and showing the snapshots to label."""

@@ -8,17 +8,18 @@ from typing import Any
 
 import numpy as np
 
-SURE_ALONE, SURE_TOGETHER = 0.9, 0.75  # of `none`
+SURE_ALONE, SURE_TOGETHER = 0.93, 0.8  # One member may be sure only of `none`. Several may be of any answer.
 
 
 def early_exit_mean(ask: Callable[[int, Any], Any], members: int, where: Callable[..., Any] = np.where) -> Any:
-    """The mean of the members' answers (n, answers), each row up to the member that makes it sure of `none`.
+    """The mean of the members' answers (n, answers), each row up to the member that makes it sure.
 
     `ask(member, unsure)` need only be right in the rows that are marked in `unsure` (n, 1). None marks them all.
     """
     mean = ask(0, None)
     for asked in range(1, members):
-        unsure = mean[:, :1] < np.float32(SURE_ALONE if asked == 1 else SURE_TOGETHER)
+        best, sure = (mean[:, :1], SURE_ALONE) if asked == 1 else (mean.max(axis=1, keepdims=True), SURE_TOGETHER)
+        unsure = best < np.float32(sure)
         mean = where(unsure, mean + (ask(asked, unsure) - mean) / np.float32(asked + 1), mean)
     return mean
 

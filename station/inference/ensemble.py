@@ -72,7 +72,7 @@ class Ensemble:
         return np.concatenate(parts, axis=2)
 
     def probabilities(self, inputs: Inputs, rows: np.ndarray) -> np.ndarray:
-        """The mean softmax, (rows, answers). Once the members asked so far are sure of `none`, the others rest."""
+        """The mean softmax, (rows, answers). Once the members asked so far are sure, the others rest."""
 
         def ask(batch: np.ndarray) -> np.ndarray:
             images, details = inputs.images(batch), inputs.details(batch)

@@ -1,6 +1,6 @@
 """The snapshots of a stream: bare samples, such as `rtl_sdr -` writes, or a Septentrio receiver's SBF.
 
-A receiver cannot wait. A thread drains the pipe at all times, and what there is no room for is dropped and counted.
+A receiver cannot wait. A thread drains the pipe at all times, and what there is no room for is thinned and counted.
 """
 
 import fcntl
@@ -13,7 +13,6 @@ from dataclasses import dataclass, replace
 from io import FileIO
 from math import inf, lcm
 from pathlib import Path
-from queue import Empty, Full, Queue
 from stat import S_ISREG
 from threading import Thread
 
@@ -22,6 +21,7 @@ import numpy as np
 from common.errors import InputError
 from station.data.cache import CHUNK
 from station.events.source import Source
+from station.monitor.backlog import Backlog, Turn
 from station.monitor.database import Chunk
 from station.recordings import Facts, check
 from station.recordings.facts import SBF, SPECTROGRAM_DB, UBX
@@ -32,11 +32,11 @@ from station.recordings.opener import header_format
 log = logging.getLogger(__name__)
 
 NAME = "standard input"
-BLOCK_S, MOST_BLOCK_BYTES = 0.064, 2**23
-BACKLOG_S, MOST_BACKLOG_BYTES = 5.0, 2**28
-SBF_BACKLOG = 4096  # blocks
+BLOCK_S = 0.007  # kept or dropped whole: long enough for an event, and in step with no round period
+CHECKED_BLOCK_S, MOST_BLOCK_BYTES = 0.064, 2**23
+BACKLOG_S, MOST_BACKLOG_BYTES = 5.0, 2**27
+SBF_BACKLOG, SBF_PATIENCE_S = 4096, 10.0  # Only a monitor that is stuck falls behind such sparse blocks.
 PIPE_BYTES = 2**20
-IDLE_S = 0.5
 LATE_S = 1.0  # Samples that come this late show that the receiver lost some, or that its clock is slow.
 MOST_SLEW = 0.05  # Seconds a second by which a fast sample clock is set back.
 
@@ -100,34 +100,26 @@ def describe_input(facts: Facts) -> Input:
 
 class StreamSource:
     def __init__(self, file: FileIO, described: Input) -> None:
-        self.file, self.skipped = file, 0
+        self.file = file
+        self.failure: InputError | None = None
         if stream := described.stream:
-            block_samples, snapshot_samples = _block_samples(stream), Capture(stream, 0, 2**62).snapshot_samples
-            backlog = min(BACKLOG_S * stream.sample_rate_hz, MOST_BACKLOG_BYTES / stream.frame_bytes)
-            room = max(round(backlog / block_samples), 2)
-            self.blocks_at_once = max(min(CHUNK * snapshot_samples // block_samples, room // 4), 1)
+            samples = min(BACKLOG_S * stream.sample_rate_hz, MOST_BACKLOG_BYTES / stream.frame_bytes)
+            self.backlog = Backlog(round(samples / Capture(stream, 0, 2**62).snapshot_samples))
             self.incoming = _bare_blocks(file, stream, bool(described.facts.trust_format))
         else:
-            room, self.blocks_at_once, self.incoming = SBF_BACKLOG, CHUNK, _sbf_blocks(file, described.facts)
-        self.blocks: Queue[Source | InputError | None] = Queue(room)
+            self.backlog, self.incoming = Backlog(SBF_BACKLOG), _sbf_blocks(file, described.facts)
 
     def __iter__(self) -> Iterator[Chunk]:
         Thread(target=self._drain, daemon=True).start()
-        told, ended = 0, False
-        while not ended:
-            chunk = Chunk()
-            with suppress(Empty):
-                for place in range(self.blocks_at_once):
-                    source = self.blocks.get(block=not place, timeout=IDLE_S)
-                    if isinstance(source, InputError):
-                        raise source
-                    if ended := source is None:
-                        break
-                    assert source
-                    chunk.items += ((source, snapshot) for snapshot in source.recording.snapshots)
-            skipped = self.skipped
-            yield replace(chunk, skipped=skipped - told)
-            told = skipped
+        turn = Turn()
+        while not turn.is_last:
+            turn = self.backlog.take()
+            items = [(block, snapshot) for block in turn.blocks for snapshot in block.recording.snapshots]
+            for start in range(0, len(items) or 1, CHUNK):
+                yield Chunk(items=items[start : start + CHUNK], skipped=0 if start else turn.skipped)
+            self.backlog.fit(len(items), time.monotonic() - self.backlog.taken_at)
+        if self.failure:
+            raise self.failure
 
     def _drain(self) -> None:
         try:
@@ -140,32 +132,33 @@ class StreamSource:
                 # SBF's blocks are far apart, so one that states no time has only its own arrival.
                 clock = ArrivalClock() if block.format == SBF else clock
                 origin_utc_s = clock.origin(end_s, time.time())
+                # What comes faster than real time, as from a file, can wait until it is due.
+                wait_s = origin_utc_s + end_s - time.time()
+                if block.format == SBF:
+                    wait_s = self.backlog.taken_at + SBF_PATIENCE_S - time.monotonic()
                 source = Source(block, NAME, origin_utc_s + first_s, "arrival", first_s)
-                wait_s = IDLE_S if block.format == SBF else max(origin_utc_s + end_s - time.time(), 0)
-                try:  # What comes faster than real time, as from a file, can wait until it is due.
-                    self.blocks.put(source, timeout=wait_s if live else None)
-                except Full:
-                    self.skipped += len(block.snapshots)
+                self.backlog.put(source, wait_s if live else None)
                 first_s = end_s
-            self.blocks.put(None)
         except OSError as error:
-            self.blocks.put(InputError(f"{NAME}: {error.strerror}"))
+            self.failure = InputError(f"{NAME}: {error.strerror}")
         except InputError as error:
-            self.blocks.put(error)
+            self.failure = error
+        self.backlog.end()
 
 
-def _block_samples(stream: Stream) -> int:
+def _block_samples(stream: Stream, duration_s: float) -> int:
     """Whole snapshots, in whole bytes."""
     unit = lcm(Capture(stream, 0, 2**62).snapshot_samples, stream.packing.chunk_samples if stream.packing else 1)
-    return max(round(min(BLOCK_S * stream.sample_rate_hz, MOST_BLOCK_BYTES / stream.frame_bytes)) // unit, 1) * unit
+    return max(round(min(duration_s * stream.sample_rate_hz, MOST_BLOCK_BYTES / stream.frame_bytes)) // unit, 1) * unit
 
 
 def _bare_blocks(file: FileIO, stream: Stream, trusted: bool) -> Iterator[Block]:
     """As in a file, a last part of a snapshot is used only if it is all that there is."""
-    packing, block_samples = stream.packing, _block_samples(stream)
-    block_bytes = block_samples // packing.chunk_samples if packing else block_samples * stream.frame_bytes
+    packing, (short, long) = stream.packing, (_block_samples(stream, each) for each in (BLOCK_S, CHECKED_BLOCK_S))
     begun, checked = False, trusted
     while True:
+        block_samples = short if checked else long
+        block_bytes = block_samples // packing.chunk_samples if packing else block_samples * stream.frame_bytes
         data, size = np.empty(block_bytes, np.uint8), 0
         while size < block_bytes and (count := file.readinto(data[size:].data)):
             size += count

@@ -1,7 +1,7 @@
 """Sampled recordings. Each format's reader says where the captures lie; this cuts and reads them."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
@@ -103,7 +103,15 @@ class Snapshots(Sequence[Snapshot]):
         if isinstance(index, slice):
             return [self[each] for each in range(len(self))[index]]
         index = range(len(self))[index]
-        number, first_sample = self.locate(index)
+        return self._at(index, *self.locate(index))
+
+    def __iter__(self) -> Iterator[Snapshot]:
+        for number, capture in enumerate(self.captures):
+            length = capture.snapshot_samples
+            for place in range(capture.snapshot_count):
+                yield self._at(self.firsts[number] + place, number, place * length)
+
+    def _at(self, index: int, number: int, first_sample: int) -> Snapshot:
         capture = self.captures[number]
         stream = capture.stream
         within_s = first_sample / stream.sample_rate_hz
@@ -181,6 +189,8 @@ def _read_channel(
 ) -> np.ndarray:
     """Bytes (count, sample_bytes), read in pieces so that the other channels are never all in memory."""
     stream = capture.stream
+    if stream.channels == 1:
+        return read(first_sample * stream.frame_bytes, count * stream.frame_bytes).reshape(count, stream.frame_bytes)
     step = BYTES_PER_READ // stream.frame_bytes
     pieces = [
         read((first_sample + done) * stream.frame_bytes, min(step, count - done) * stream.frame_bytes)

@@ -43,10 +43,11 @@ def decode(stored: np.ndarray, datatype: Datatype) -> np.ndarray:
     if datatype.number_bytes == 3:
         stored = np.pad(stored.reshape(-1, 3), [(0, 0), (1, 0)])
     numbers = np.ascontiguousarray(stored).reshape(-1).view(datatype.number)
-    with np.errstate(invalid="ignore"):
-        low, high = checked_range(numbers, -MAX_MAGNITUDE, MAX_MAGNITUDE)
-    if _is_silent(numbers, low, high, datatype):
-        raise no_signal(low)
+    if numbers.dtype.kind == "f" or numbers[0] == numbers[-1]:  # Integers that differ are always a signal.
+        with np.errstate(invalid="ignore"):
+            low, high = checked_range(numbers, -MAX_MAGNITUDE, MAX_MAGNITUDE)
+        if _is_silent(numbers, low, high, datatype):
+            raise no_signal(low)
     if datatype.q_first:
         numbers = numbers.reshape(-1, 2)[:, ::-1].reshape(-1)
     values = numbers.astype(np.float32)

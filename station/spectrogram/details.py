@@ -9,6 +9,8 @@ from functools import lru_cache
 import numpy as np
 from scipy import fft
 
+from station.spectrogram.fourier import LONG_SAMPLES, power_of, row_power
+
 SQUARED_LINE = 3  # its place among the details
 MOST_SAMPLES = 2**13
 FAINTEST_LINE = 0.004  # as a share of the power: noise alone stays below it
@@ -19,21 +21,29 @@ ENVELOPE_SAMPLES, PAUSE = 8, 0.2  # A pause is so many samples under that share 
 def details(iq: np.ndarray) -> np.ndarray:
     """(snapshots, DETAILS) from `iq` (snapshots, samples), which has no DC offset."""
     length = min(MOST_SAMPLES, iq.shape[1] // 256 * 256)
-    x = _unit(iq[:, :length])
-    envelope, squared = _power(x), x * x
-    spectrum, beats = _spectrum(x), _spectrum(envelope - 1, real=True)
-    drift = _spectrum(_unit(x[:, length // 4 :] * x[:, : -length // 4].conj()))
-    turns = _unit(x * np.roll(x, 2, axis=1).conj())
-    wobble = _spectrum(turns - turns.mean(axis=1, keepdims=True))
+
+    def spectrum_of(series: np.ndarray) -> np.ndarray:
+        """It adds up to the mean power of `series`."""
+        return row_power(series, _window(series.shape[1]), iq.shape[1] >= LONG_SAMPLES)
+
+    x = _unit(iq[:, :length].copy())
+    envelope, squared, back = power_of(x), x * x, x.conj()
+    spectrum, beats = spectrum_of(x), spectrum_of(envelope - 1)
+    fourth = spectrum_of(squared * squared * (1 / (envelope + 0.1)))
+    drift = spectrum_of(_unit(x[:, length // 4 :] * back[:, : -length // 4]))
+    turns = _unit(x * np.roll(back, 2, axis=1))
+    turns -= turns.mean(axis=1, keepdims=True)
+    wobble = spectrum_of(turns)
 
     pauses = envelope.reshape(len(x), -1, ENVELOPE_SAMPLES) @ np.ones(ENVELOPE_SAMPLES, np.float32)
+    lines = spectrum.reshape(len(x), -1, NEIGHBOURS) > LINE_HEIGHT * _usual(spectrum)[..., None]
     found = [
         _plainness(spectrum),
-        np.vecdot(spectrum, _heights(spectrum) > LINE_HEIGHT),
-        np.log(np.maximum(length / 2 * np.einsum("nf,nf->n", spectrum, spectrum), 1)) / 7,
-        _plainness(_spectrum(_unit(squared))),
-        _sharpness(_spectrum(squared * squared / (envelope + 0.1))),
-        np.log(np.einsum("nt,nt->n", envelope, envelope) / length + 1e-3) / np.log(2) - 1,
+        np.vecdot(spectrum, lines.reshape(spectrum.shape)),
+        np.log(np.maximum(length / 2 * np.vecdot(spectrum, spectrum), 1)) / 7,
+        _plainness(spectrum_of(_unit(squared))),
+        _sharpness(fourth),
+        np.log(np.vecdot(envelope, envelope) / length + 1e-3) / np.log(2) - 1,
         _plainness(beats),
         (pauses < PAUSE * ENVELOPE_SAMPLES).mean(axis=1) * 2,
         _plainness(drift[:, :1]),
@@ -53,18 +63,14 @@ def _plainness(spectrum: np.ndarray) -> np.ndarray:
 
 def _sharpness(spectrum: np.ndarray) -> np.ndarray:
     """How far the sharpest line stands above its neighbours, however faint it is."""
-    return np.log(np.maximum(_heights(spectrum).max(axis=1) / LINE_HEIGHT, 1)) / 3
+    highest = np.maximum.reduceat(spectrum, np.arange(0, spectrum.shape[1], NEIGHBOURS), axis=1)
+    return np.log(np.maximum((highest / _usual(spectrum)).max(axis=1) / LINE_HEIGHT, 1)) / 3
 
 
-def _heights(spectrum: np.ndarray) -> np.ndarray:
-    blocks = spectrum.reshape(len(spectrum), -1, NEIGHBOURS)
-    usual = np.square(np.sqrt(blocks) @ np.full((NEIGHBOURS, 1), 1 / NEIGHBOURS, np.float32))
-    return (blocks / (usual + 1e-9)).reshape(spectrum.shape)
-
-
-def _spectrum(series: np.ndarray, real: bool = False) -> np.ndarray:
-    """It adds up to the mean power of `series`."""
-    return _power((fft.rfft if real else fft.fft)(series * _window(series.shape[1]), overwrite_x=True))
+def _usual(spectrum: np.ndarray) -> np.ndarray:
+    """The power in each block of NEIGHBOURS, which one line in it hardly raises."""
+    blocks = np.sqrt(spectrum).reshape(len(spectrum), -1, NEIGHBOURS)
+    return np.square(blocks @ np.full(NEIGHBOURS, 1 / NEIGHBOURS, np.float32)) + 1e-9
 
 
 @lru_cache(8)
@@ -74,10 +80,7 @@ def _window(length: int) -> np.ndarray:
 
 
 def _unit(series: np.ndarray) -> np.ndarray:
-    parts = np.ascontiguousarray(series).view(np.float32)
-    return (parts / np.sqrt(np.vecdot(parts, parts)[:, None] / series.shape[1] + 1e-30)).view(np.complex64)
-
-
-def _power(series: np.ndarray) -> np.ndarray:
-    squares = np.square(series.view(np.float32))
-    return squares[:, ::2] + squares[:, 1::2]
+    """Scaled in place to a mean power of 1."""
+    parts = series.view(np.float32)
+    parts *= 1 / np.sqrt(np.vecdot(parts, parts)[:, None] / series.shape[1] + 1e-30)
+    return series

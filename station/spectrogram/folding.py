@@ -7,6 +7,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from common.model.front_end import COLUMNS
+from station.spectrogram.fourier import summed_power
 
 FEWEST_PERIODS = 4
 CLEAR = 3.5  # times its neighbours' strength: noise alone seldom gets there
@@ -16,11 +17,11 @@ STRETCHES = 8
 HARMONICS = fft.fft(np.eye(PHASE_BINS, dtype=np.float32))[:, : COLUMNS // 2].copy().view(np.float32)  # of each phase
 
 
-def fold(power: np.ndarray) -> np.ndarray:
+def fold(power: np.ndarray, long: bool = False) -> np.ndarray:
     """`power` (n, bands, frames) as (n, bands, COLUMNS): its steady level, times one period of any repetition."""
     steady = _steady(power)
     change = _limited(power, steady)
-    rate, prominence = repetition(change)
+    rate, prominence = repetition(change, long)
     trust = np.clip(prominence / CLEAR - 0.9, 0, 0.5).astype(np.float32)[:, None, None] * 2
     folded = np.repeat(steady, COLUMNS, axis=2)
     if len(rows := np.flatnonzero(trust)):
@@ -49,12 +50,10 @@ def _mean(values: np.ndarray) -> np.ndarray:
     return values @ np.full(values.shape[-1], 1 / values.shape[-1], np.float32)
 
 
-def repetition(change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def repetition(change: np.ndarray, long: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """The fundamental of the strongest rhythm in cycles per frame, and how far it stands above its neighbours."""
     length = fft.next_fast_len(2 * change.shape[2], real=True)
-    lines = fft.rfft(change, length).view(np.float32)
-    squares = np.einsum("nbf,nbf->nf", lines, lines)
-    strength = squares[:, ::2] + squares[:, 1::2] + 1e-20
+    strength = summed_power(change, length, long) + 1e-20
     strength[:, 0] = strength[:, 1]  # The mean was taken out, which would leave a hole.
     log_strength = np.log(strength)
     # One burst is strong at every low rate. Only a repetition stands clear of its neighbours.

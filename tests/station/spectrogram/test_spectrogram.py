@@ -6,9 +6,10 @@ from scipy import signal
 
 from common.model.front_end import ROWS, SHAPE
 from common.signals import oscillator, phasor, white_noise
-from station.floor import above_floor, learn_floor, plausible_floor
-from station.spectrogram import FOLD, WHOLE, ZOOM, frame_power, spectrogram, spectrograms
+from station.floor import above_floor, as_float32, learn_floor, plausible_floor
+from station.spectrogram import FOLD, WHOLE, ZOOM, analyse, frame_power, spectrogram, spectrograms
 from station.spectrogram.folding import repetition
+from station.spectrogram.pooling import resized
 
 N = np.arange(20_000)
 
@@ -93,3 +94,24 @@ def test_a_passband_is_plausible_and_a_hump_beside_it_is_not():
     passband = np.tile(-20.0 * (np.abs(np.arange(ROWS) - 31.5) > 12), (3, 1))
     np.testing.assert_array_equal(plausible_floor(passband), passband)
     assert plausible_floor(passband + 30 * (np.abs(np.arange(ROWS) - 55) < 4))[ZOOM, 55] == -12
+
+
+@pytest.mark.parametrize(("length", "size"), [(122, 32), (512, 64), (16, 64), (45, 32), (512, 1)])
+def test_pooling_is_the_mean_over_each_new_cell(length, size):
+    power = np.random.default_rng(0).random((2, length, length), np.float32)
+    fine = power.astype(float).repeat(size, axis=1).reshape(2, size, length, length).mean(axis=2)
+    expected = fine.repeat(size, axis=2).reshape(2, size, size, length).mean(axis=3)
+    np.testing.assert_allclose(resized(power, size, size), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("gain", [1e-25, 1e-3, 1, 1e11])
+def test_the_level_is_right_however_loud(gain):
+    [record] = analyse([(noise() + 5) * np.float32(gain)])
+    assert record["level_db"] == pytest.approx(20 * np.log10(gain), abs=0.1)
+    assert record["mean"] / gain == pytest.approx(5, abs=0.05)
+
+
+def test_every_finite_float16_is_widened_exactly():
+    every = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    finite = every[np.isfinite(every)]
+    np.testing.assert_array_equal(as_float32(finite), finite.astype(np.float32))
