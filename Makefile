@@ -37,6 +37,7 @@ $(VENV)/light: $(INPUTS) | $(VENV)/bin/pip
 	$(VENV)/bin/python -c '$(DEPENDENCIES)' | grep --extended-regexp --invert-match '^($(HEAVY))' > $@.txt
 	$(PIP_INSTALL) --no-compile --no-warn-conflicts --requirement $@.txt
 	$(PIP_INSTALL) --no-deps --editable .
+	find $(VENV)/lib/*/site-packages/scipy -name tests -prune -exec rm -r {} +
 	touch $@
 
 $(VENV)/bin/pip:

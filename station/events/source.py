@@ -1,8 +1,8 @@
 """A recording with a name and a clock."""
 
-import os
 from dataclasses import dataclass
 
+from common.files import unicode_name
 from station.events.event import Clock
 from station.recordings import Recording, Snapshot
 from station.recordings.timing import began_utc_s, is_unbroken  # noqa: F401
@@ -30,8 +30,3 @@ class Source:
 
 
 Item = tuple[Source, Snapshot]
-
-
-def unicode_name(path: object) -> str:
-    """A file's name may be any bytes."""
-    return os.fsencode(str(path)).decode(errors="backslashreplace")
