@@ -14,12 +14,12 @@ from common.errors import InputError
 from common.metrics import Holdings
 from common.seeds import generator
 from common.settings.scenario import StationSpec
-from station.data.cache import MappedRecords, cached, compute
+from station.data.cache import cached, compute
 from station.data.folder import Entry, StationFolder, read_station
 from station.data.heard import Eras
 from station.data.live import is_monitored, marks_of
 from station.data.partition import keep_labels, share
-from station.floor import NO_FLOOR, Floor, Inputs, learn_floor
+from station.floor import NO_FLOOR, Floor, Inputs, Records, learn_floor
 from station.recordings.clock import utc_in_name
 from station.recordings.facts import nearest_settings
 from station.recordings.finding import walk
@@ -103,17 +103,31 @@ def open_dataset(spec: StationSpec, seed: int, cache: Path) -> Dataset:
     if folder.entries and not len(places):
         raise InputError(f"station {spec.name} gets no snapshot of {spec.data}: lower `parts`, or raise `skew`")
 
-    entries = [folder.entries[place] for place in places]
-    own_labels, held_out = np.array([labels[place] or "" for place in places], str), np.array(test, bool)[places]
-    receivers, receiver = _receivers(entries, Eras.load(folder.path))
     records = cached(folder, places, cache)
     usable = records.usable()
-    _check_usable(entries, usable, is_monitored(folder.path))
-    own_labels[~usable] = ""
+    _check_usable([folder.entries[place] for place in places], usable, is_monitored(folder.path))
+    return _dataset(folder, places, records, [labels[place] for place in places], usable)
+
+
+def open_sample(folder: StationFolder, places: np.ndarray) -> Dataset:
+    """Those entries alone, analysed afresh."""
+    entries = [folder.entries[place] for place in places]
+    records, _ = compute([(entry.recording, entry.snapshot) for entry in entries])
+    labels = [None if entry.test else entry.label for entry in entries]
+    return _dataset(folder, places, records, labels, np.isfinite(records["level_db"]))
+
+
+def _dataset(
+    folder: StationFolder, places: np.ndarray, records: Records, stated: list[str | None], usable: np.ndarray
+) -> Dataset:
+    entries = [folder.entries[place] for place in places]
+    labels = np.where(usable, np.array([label or "" for label in stated], str), "")
+    held_out = np.array([entry.test for entry in entries], bool)
+    receivers, receiver = _receivers(entries, Eras.load(folder.path))
     mine = [(receiver == index) & ~held_out & usable for index in range(len(receivers))]
-    floors = [_floor(records, rows, own_labels, folder.kind) for rows in mine]
+    floors = [_floor(records, rows, labels, folder.kind) for rows in mine]
     inputs = Inputs.of(records, receiver, floors or [NO_FLOOR])
-    return Dataset(folder, places, inputs, receivers or [""], own_labels, held_out, usable)
+    return Dataset(folder, places, inputs, receivers or [""], labels, held_out, usable)
 
 
 def _receivers(entries: list[Entry], eras: Eras) -> tuple[list[str], np.ndarray]:
@@ -149,7 +163,7 @@ def _stamp(data: Path) -> int:
     return hash((repr(nearest_settings(data)), is_monitored(data), *marks_of(walk(data, complain=lambda _: None))))
 
 
-def _floor(records: MappedRecords, mine: np.ndarray, labels: np.ndarray, kind: str) -> Floor:
+def _floor(records: Records, mine: np.ndarray, labels: np.ndarray, kind: str) -> Floor:
     """With neither clean labels nor unlabelled snapshots, it is not known."""
     rows = (np.flatnonzero(mine & (labels == label)) for label in ("", NONE))
     unlabelled, clean = (records[each[:: -(-len(each) // FLOOR_SNAPSHOTS) or 1]]["views"] for each in rows)

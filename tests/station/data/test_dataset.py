@@ -5,7 +5,7 @@ import pytest
 
 from common.settings.scenario import StationSpec
 from station.data import cache as store
-from station.data.dataset import open_dataset
+from station.data.dataset import open_dataset, open_sample
 
 
 @pytest.fixture
@@ -44,6 +44,13 @@ def test_the_cache_notices_another_format(tmp_path):
         (folder / "station.toml").write_text(f'format = "ci8"\nsample_rate_hz = 4e6\nmirrored = {mirrored}')
         inputs.append(site_of(folder).inputs.records[:]["views"])
     assert not np.array_equal(*inputs)
+
+
+def test_a_sample_of_all_entries_is_the_dataset(folder):
+    whole = site_of(folder)
+    sample = open_sample(whole.folder, whole.places)
+    np.testing.assert_array_equal(sample.labels, whole.labels)
+    np.testing.assert_allclose(sample.inputs.floors, whole.inputs.floors, atol=0.01)
 
 
 def test_parts_share_the_snapshots_and_the_few_labels(folder):
