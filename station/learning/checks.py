@@ -1,17 +1,22 @@
 """What a station can check a model on without test labels, and when one model is clearly worse than another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from common.classes import CLASSES
+from common.classes import CLASSES, NONE
 from common.errors import InputError
 from common.parallel import in_blocks
-from common.seeds import sample
-from station.data.dataset import Dataset
-from station.floor import quiet_rows
+from common.seeds import generator, sample
+from common.settings.scenario import Scenario
+from station.data.dataset import Dataset, open_sample
+from station.data.folder import StationFolder
+from station.floor import Inputs, quiet_rows
+from station.inference.calibration import threshold_of
+from station.inference.decision import decide
+from station.inference.ensemble import Ensemble
 from station.spectrogram import BLOCK, WHOLE, analyse
 from station.synthesis.examples import LONGEST, LONGEST_HARMLESS_S
 from station.synthesis.injection import fading, inject
@@ -20,13 +25,14 @@ Kind = Literal["clean labels", "labelled jammers", "quiet snapshots", "made jamm
 Passed = dict[Kind, np.ndarray]  # for each check of that kind, whether a model rightly alarms or keeps silent
 
 MOST = 96  # checks of one kind
+POOL = 600
 MADE = ("chirp", "chirp", *CLASSES[1:])
 MADE_JNR_DB = (-9, 9)  # Nearly any model finds a stronger jammer, and hardly any a fainter one.
 MARGINS: dict[Kind, float] = {
     "clean labels": 0.05,
     "labelled jammers": 0.05,
     "quiet snapshots": 0.05,
-    "made jammers": 0.12,
+    "made jammers": 0.1,
 }
 SIGMAS = 2
 SLIP_KEPT = 0.9  # from one round to the next
@@ -34,24 +40,51 @@ SLIP_KEPT = 0.9  # from one round to the next
 
 @dataclass(frozen=True)
 class Checks:
-    records: np.ndarray
-    rows: np.ndarray  # of the dataset: each snapshot itself, or the sky on which its jammer was made
+    """They depend on the seed and the data alone, so that chance cannot add up to a loss over the rounds."""
+
+    dataset: Dataset
+    inputs: Inputs
     kinds: np.ndarray
+    pools: tuple[np.ndarray, np.ndarray]  # clean and unlabelled rows, for the alarm threshold
 
     @classmethod
-    def of(cls, dataset: Dataset, rng: np.random.Generator) -> Self:
-        for_rows, for_jammers = rng.spawn(2)
-        clean = sample(dataset.clean, MOST, for_rows)
-        jammed = sample(np.setdiff1d(dataset.labelled, dataset.clean), MOST, for_rows)
-        sky = sample(dataset.quiet if len(dataset.quiet) else dataset.unbiased, MOST, for_rows)
-        sky = sky if len(dataset.quiet) else _quiet(dataset, sky)
+    def of(cls, dataset: Dataset, seed: int = 0) -> Self:
+        rng = generator(seed, "checks")
+        clean = sample(dataset.clean, MOST, rng)
+        jammed = sample(np.setdiff1d(dataset.labelled, dataset.clean), MOST, rng)
+        sky = sample(dataset.quiet, MOST, rng)
+        sky = sky if len(sky) else _quiet(dataset, sample(dataset.unbiased, MOST, rng))
         heard = np.concatenate([clean, jammed, sky])
-        backgrounds, made = _made(dataset, _quiet(dataset, np.concatenate([clean, sky])), for_jammers)
-        kinds = np.repeat(list(MARGINS), [len(clean), len(jammed), len(sky), len(made)])
-        return cls(np.concatenate([dataset.inputs.records[heard], made]), np.append(heard, backgrounds), kinds)
+        backgrounds, made = _made(dataset, _quiet(dataset, np.append(clean, sky)), generator(seed, "made jammers"))
+        records = np.concatenate([dataset.inputs.records[heard], made])
+        return cls(
+            dataset,
+            replace(dataset.inputs, records=records, receiver=dataset.inputs.receiver[np.append(heard, backgrounds)]),
+            np.repeat(list(MARGINS), [len(clean), len(jammed), len(sky), len(made)]),
+            (sample(dataset.clean, POOL, rng), sample(dataset.unbiased, POOL, rng)),
+        )
 
-    def passed(self, alarms: np.ndarray) -> Passed:
-        return {kind: alarms[self.kinds == kind] == kind.endswith("jammers") for kind in MARGINS}
+    @classmethod
+    def in_folder(cls, folder: StationFolder, pool: int = POOL) -> Self:
+        """For use outside a run. It reads only as many snapshots as it needs."""
+        sorts: dict[str, list[int]] = {"clean": [], "jammed": [], "unlabelled": []}
+        for place, entry in enumerate(folder.entries):
+            if not entry.test and (entry.label or entry.kept in (None, "quiet")):
+                sorts["unlabelled" if not entry.label else "clean" if entry.label == NONE else "jammed"].append(place)
+        rng = generator(0, "folder")
+        places = [sample(np.array(each, int), MOST if sort == "jammed" else pool, rng) for sort, each in sorts.items()]
+        return cls.of(open_sample(folder, np.sort(np.concatenate(places))))
+
+    def threshold(self, ensemble: Ensemble, scenario: Scenario) -> float:
+        """The one that the station would give this model. Wrong labels do most of their harm by raising it."""
+        clean, unlabelled = (ensemble.probabilities(self.dataset.inputs, rows) for rows in self.pools)
+        return threshold_of(ensemble.model.card, scenario, clean, unlabelled)
+
+    def passed(self, ensemble: Ensemble, threshold: float) -> Passed:
+        return self.marked(decide(ensemble.probabilities(self.inputs, np.arange(len(self.kinds))), threshold) > 0)
+
+    def marked(self, alarmed: np.ndarray) -> Passed:
+        return {kind: alarmed[self.kinds == kind] == kind.endswith("jammers") for kind in MARGINS}
 
 
 class Comparison(NamedTuple):
@@ -80,16 +113,15 @@ def compare(old: Passed, new: Passed, slip: float = 0) -> Comparison:
     if not worst or clear[worst] + max(0, *clear.values()) >= 0:
         return Comparison(None, slip)
     earlier = ", after losses in earlier rounds" if by_steps and worst == made else ""
-    return Comparison(f"the new model {_figure(worst, new)}, and the old one {_count(worst, old)}{earlier}", slip)
+    return Comparison(f"the new model {_figure(worst, new)}, and the old one {alarms(worst, old)}{earlier}", slip)
 
 
 def _figure(kind: Kind, passed: Passed) -> str:
-    return (
-        f"{'finds' if kind.endswith('jammers') else 'alarms at'} {_count(kind, passed)} of {len(passed[kind])} {kind}"
-    )
+    verb = "finds" if kind.endswith("jammers") else "alarms at"
+    return f"{verb} {alarms(kind, passed)} of {len(passed[kind])} {kind}"
 
 
-def _count(kind: Kind, passed: Passed) -> int:
+def alarms(kind: Kind, passed: Passed) -> int:
     return int(np.count_nonzero(passed[kind] == kind.endswith("jammers")))
 
 

@@ -6,6 +6,7 @@ spectrum, where every passing jammer has another.
 
 import os
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
@@ -27,7 +28,7 @@ CONFIRMED_FILE = "confirmed.json"  # in the station folder
 FIRMLY_CLEAN, PLAINLY_CLEAN, DISPUTED, FIRMLY_JAMMED = 0.05, 0.2, 0.5, 0.75  # probabilities of interference
 ALIKE = 0.65  # the distance between two spectra over the floor, as a share of the larger one's norm
 FEWEST_OCCASIONS = 4  # So many labels that say the same are no slip.
-OCCASION_GAP_S = 60
+OCCASION_S = 30  # A car is heard on three at most.
 
 
 class Labelled(NamedTuple):
@@ -73,6 +74,8 @@ def contradictions(ensemble: Ensemble, dataset: Dataset, rows: np.ndarray, holdi
         waiting = silent & ~confirmed & (len(set(occasions[silent])) < FEWEST_OCCASIONS)
         for index, alike in zip(np.flatnonzero(alarming), _alike(dataset, rows, alarming) & clean, strict=True):
             waiting[index] = len(set(occasions[alike])) < FEWEST_OCCASIONS and not confirmed[alike].any()
+        faint = clean & ~alarming & (jammed > PLAINLY_CLEAN)
+        waiting |= faint & ~confirmed & np.isin(occasions, occasions[waiting & clean])  # the ends of the same pass
     disputed = int(np.count_nonzero(clean & ~waiting & (jammed > DISPUTED)))
     return Contradictions(LabelList(labels=tuple(_labelled(dataset, row) for row in rows[waiting])), disputed)
 
@@ -101,12 +104,12 @@ def _alike(dataset: Dataset, rows: np.ndarray, asked: np.ndarray) -> np.ndarray:
 
 
 def _occasions(entries: list[Entry], quiet: np.ndarray) -> np.ndarray:
-    """A number for each snapshot, which those of one pass share. Quiet sky or a gap in time begins another."""
+    """A number for each snapshot. Quiet sky begins another, and so does time or, without a clock, another file."""
     times_s = np.array([_utc_s(entry) for entry in entries], float)
     order = np.argsort(times_s, kind="stable")
-    gaps_s, files = np.diff(times_s[order]), np.array([str(entries[index].recording.path) for index in order])
-    apart = np.where(np.isnan(gaps_s), files[1:] != files[:-1], gaps_s > OCCASION_GAP_S)
-    return np.cumsum(np.append(False, apart) | quiet[order])[np.argsort(order)]
+    steps, files = np.diff(np.floor(times_s[order] / OCCASION_S)), [entries[index].recording for index in order]
+    apart = np.where(np.isnan(steps), [one is not other for one, other in pairwise(files)], steps > 0)
+    return np.cumsum(np.append(False, apart).astype(bool) | quiet[order])[np.argsort(order)]
 
 
 def _utc_s(entry: Entry) -> float | None:

@@ -6,19 +6,27 @@ import shutil
 import sqlite3
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from errno import EDQUOT, ENOSPC
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from common.builtin import named_run
+from common.classes import NONE
 from common.errors import InputError
+from station.data.folder import survey
 from station.inference.classifier import Classifier, model_files, model_mark
+from station.learning.checks import MOST, Checks, compare
 from station.monitor.database import Database
+from station.recordings import Facts
 
 log = logging.getLogger(__name__)
 
 KEPT = 3
 SETTLED_S = 1.0  # A model and its calibration arrive one after the other.
+Loaded = tuple[Classifier, str | None]  # and why it is not to be used
 
 
 def in_use(database: Database) -> list[str]:
@@ -46,6 +54,21 @@ def roll_forward(database: Database) -> str:
     return in_use(database)[0]
 
 
+def objection(folder: Path, old: Classifier, new: Classifier) -> str | None:
+    """Why `new` is clearly worse on what the station folder holds. With nothing to check it on, it is not."""
+    try:
+        found = survey(folder, Facts(), lenient=True).station
+        if not found.entries or {old.card.input, new.card.input} != {found.kind}:
+            return None
+        checks = Checks.in_folder(found, MOST)
+    except (InputError, OSError) as error:
+        log.warning("model %s is not compared with the one before: %s", new.version, error)
+        return None
+    alarmed = (np.array([said.label != NONE for said in each.decisions(checks.inputs)], bool) for each in (old, new))
+    before, after = map(checks.marked, alarmed)
+    return compare(before, after).objection
+
+
 class Models:
     """Follows the run and the database. A model is loaded beside the watch, which goes on meanwhile."""
 
@@ -55,18 +78,18 @@ class Models:
         self.mark = self.last_mark = model_mark(run, station)
         self.marked_at = time.monotonic()
         self.loader = ThreadPoolExecutor(1)
-        self.loading: Future[Classifier] | None = None
+        self.loading: Future[Loaded] | None = None
         self.from_run = False
         own = database.db.execute("SELECT count(*) FROM models WHERE station IS ?", [station]).fetchone()[0]
         try:
-            self.classifier = self._shelve(self._fetch())
+            self.classifier = self._shelve(*self._judged(self._versions() if own else []))
         except InputError as error:
             if not own:
                 raise
             log.warning("%s", error)
             self.classifier = self._from_shelf(in_use(database)[0])
         if (wanted := in_use(database)[0]) != self.classifier.version:
-            log.info("model %s has been rolled back", self.classifier.version)
+            log.info("model %s has been rolled back or refused", self.classifier.version)
             self.classifier = self._from_shelf(wanted)
         self.wanted = wanted
 
@@ -79,14 +102,16 @@ class Models:
         if self.loading:
             return self.classifier
         if mark != self.mark and time.monotonic() - self.marked_at >= SETTLED_S:
-            self.mark, self.from_run, self.loading = mark, True, self.loader.submit(self._fetch)
+            self.mark, self.from_run = mark, True
+            self.loading = self.loader.submit(self._judged, self._versions(), self.classifier)
         elif (wanted := in_use(self.database)[0]) != self.wanted:
-            self.wanted, self.from_run, self.loading = wanted, False, self.loader.submit(self._from_shelf, wanted)
+            self.wanted, self.from_run = wanted, False
+            self.loading = self.loader.submit(lambda: (self._from_shelf(wanted), None))
         return self.classifier
 
-    def _take(self, loaded: Future[Classifier]) -> None:
+    def _take(self, loaded: Future[Loaded]) -> None:
         try:
-            classifier = self._shelve(loaded.result()) if self.from_run else loaded.result()
+            classifier = self._shelve(*loaded.result()) if self.from_run else loaded.result()[0]
         except (InputError, OSError, sqlite3.OperationalError) as error:
             log.warning("going on with model %s: %s", self.classifier.version, error)
             return
@@ -96,6 +121,19 @@ class Models:
             )
             self.classifier, self.wanted = classifier, classifier.version
             log.info(news, classifier.version)
+
+    def _versions(self) -> list[str]:
+        """All on the shelf, the one in use first."""
+        return [row[0] for row in self.database.db.execute("SELECT version FROM models ORDER BY refused, place DESC")]
+
+    def _judged(self, known: list[str], old: Classifier | None = None) -> Loaded:
+        """The run's model. If it is new here, it must not be clearly worse than the one in use."""
+        new = self._fetch()
+        if not known or new.version in known:
+            return new, None
+        with suppress(InputError):  # Any model is better than a damaged one.
+            return new, objection(self.database.home.parent, old or self._from_shelf(known[0]), new)
+        return new, None
 
     def _fetch(self) -> Classifier:
         """A full disk costs the way back to this model, but not its use."""
@@ -129,14 +167,20 @@ class Models:
     def _from_shelf(self, version: str) -> Classifier:
         return Classifier(copy if (copy := self.shelf / version).exists() else self.run, self.station)
 
-    def _shelve(self, classifier: Classifier) -> Classifier:
-        """Make it the newest, unless it is the one that was rolled back, and clear away the oldest."""
+    def _shelve(self, classifier: Classifier, objection: str | None) -> Classifier:
+        """Make it the newest, unless it is worse or the one that was rolled back, and clear away the oldest."""
         with self.database.db as db:
             db.execute("DELETE FROM models WHERE station IS NOT ?", [self.station])
             for (version,) in db.execute("SELECT version FROM models").fetchall():
                 if version != classifier.version and not (self.shelf / version).exists():
                     db.execute("DELETE FROM models WHERE version = ?", [version])
-            if not db.execute("SELECT * FROM models WHERE refused AND version = ?", [classifier.version]).fetchone():
+            if objection and (earlier := in_use(self.database)):
+                advice = "`jamwatch rollback --undo` takes it all the same"
+                log.warning("keeping model %s, not %s: %s. %s", earlier[0], classifier.version, objection, advice)
+                db.execute("DELETE FROM models WHERE refused")
+                refuse = "INSERT INTO models (version, station, refused) VALUES (?, ?, 1)"
+                db.execute(refuse, [classifier.version, self.station])
+            elif not db.execute("SELECT * FROM models WHERE refused AND version = ?", [classifier.version]).fetchone():
                 db.execute("REPLACE INTO models (version, station) VALUES (?, ?)", [classifier.version, self.station])
                 newest = "SELECT place FROM models WHERE NOT refused ORDER BY place DESC LIMIT ?"
                 db.execute(f"DELETE FROM models WHERE place NOT IN ({newest})", [KEPT])
