@@ -24,7 +24,7 @@ from common.parallel import in_blocks
 from station.data.folder import Entry, StationFolder
 from station.data.live import marks_of
 from station.recordings import BadSnapshot, Recording, Snapshot
-from station.spectrogram import BLOCK, analyse, record
+from station.spectrogram import analyse, block_size, record
 
 CHUNK = 1024
 RECORD, KEY = record(), np.dtype("<u8")
@@ -84,7 +84,8 @@ def compute(
                 faults[row], records["level_db"][row] = fault, np.nan
         records[list(samples)] = analyse(list(samples.values()), dc=dc)
 
-    in_blocks(work, range(len(snapshots)), BLOCK)
+    length = snapshots[0][1].duration_s * (snapshots[0][1].sample_rate_hz or 0) if snapshots else 0
+    in_blocks(work, range(len(snapshots)), block_size(length))
     return records, faults
 
 

@@ -10,11 +10,12 @@ from functools import cache
 from pathlib import Path
 
 from common.errors import InputError
+from common.files import unicode_name
 from station.data.cache import CHUNK
 from station.data.heard import HEARD, SORTS
 from station.data.live import LABELS_FILE, hold_labelled, is_settled, label_tables, marks_of
 from station.events.export import printable
-from station.events.source import Source, is_unbroken, unicode_name
+from station.events.source import Source
 from station.monitor.database import REVIEWED, Bookmark, Chunk, Database
 from station.monitor.file_state import digest, fingerprint, layout, whole_snapshots, written_snapshots
 from station.recordings import Facts
@@ -22,6 +23,7 @@ from station.recordings.facts import nearest_settings
 from station.recordings.finding import recordings_among, samples_file, walk
 from station.recordings.formats.sigmf import DATA
 from station.recordings.opener import open_with
+from station.recordings.timing import is_unbroken
 
 log = logging.getLogger(__name__)
 
