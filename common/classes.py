@@ -10,11 +10,6 @@ UNKNOWN = "unknown"  # Kept for answers, so never a label.
 CHANGE = "change"  # Kept for an event that is no pass: the receiver has shown something new for good.
 
 
-def is_new(name: str) -> bool:
-    """Whether a model's answer is a class that a station has added."""
-    return name not in (*CLASSES, UNKNOWN)
-
-
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The end of a message about a mistyped word: the nearest choice, or else all of them."""
     choices = list(choices)

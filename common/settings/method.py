@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from common.settings.strict import Strict
-from common.user_code import named_or_own
+from common.user_code import is_reference, named_or_own
 
 Method = Literal["tuned", "paper", "fixmatch"]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -22,12 +22,18 @@ class Vote(Strict):
     limit: NonNegativeInt = 2000  # snapshots voted on in a round, drawn afresh; 0 is all
     gamma: Share = 0.9
     guarded: bool = True
+    passes: bool = True  # Where snapshots have an order, the vote is on whole passes.
     dropout_passes: NonNegativeInt = 0
     negative: bool = False
     tau_p: Share = 0.7
     kappa_p: Share = 0.05
     tau_n: Share = 0.05
     kappa_n: Share = 0.005
+
+    @property
+    def own(self) -> bool:
+        """The user's rule alone decides: no guard and no pass overrules it."""
+        return is_reference(self.rule)
 
 
 class Training(Strict):
@@ -46,7 +52,7 @@ class Training(Strict):
     inject: bool = True
     transplant: bool = True
     harmless: bool = True
-    odd_share: OutlierShare = 0.08  # of a batch: made jammers of no class, to train `unknown`
+    odd_share: OutlierShare = 0.015  # of a batch: made jammers of no class, to train `unknown`
     blind_share: Share = 0.2  # of examples shown as if their receiver's floor were not known
     frozen: tuple[Stage, ...] = ("layer4",)
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0
@@ -64,6 +70,7 @@ class Pretraining(Training):
     steps: PositiveInt = 1000
     balanced: bool = False
     transplant: bool = False
+    odd_share: OutlierShare = 0.08
     blind_share: Share = 0.3
     frozen: tuple[Stage, ...] = ()
 
@@ -94,7 +101,7 @@ _NO_GATE = {"models": False, "labels": False}
 METHODS: dict[Method, dict[str, dict[str, Any]]] = {
     "tuned": {},
     "paper": {
-        "vote": {"from_round": 2, "limit": 0, "guarded": False},
+        "vote": {"from_round": 2, "limit": 0, "guarded": False, "passes": False},
         "training": _PLAIN
         | {"optimizer": "sgd", "learning_rate": 0.01, "weight_decay": 5e-4, "batch": 64, "cooling": 0}
         | {"first_epochs": 100, "epochs": 20}

@@ -38,7 +38,7 @@ def perform(task: Task, members: Members) -> tuple[Reply, Members]:
     job = replace(job, dataset=without(dataset, waiting))
     if task.step == "assess":
         return _assess(ensemble, job, home), []
-    reply, trained = local_round(model, job)
+    reply, trained = local_round(ensemble, job)
     counts = {"holdings": dataset.holdings(), "contradicted": len(waiting.labels), "disputed": disputed}
     return reply.model_copy(update=counts), trained
 

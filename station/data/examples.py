@@ -1,11 +1,13 @@
 """Snapshots to train on, with what is known about their classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from common.classes import CLASSES, INTERFERENCE, NONE, is_new
+from common.classes import CLASSES, NONE, UNKNOWN
+from common.model.file import ModelCard
 from station.floor import Inputs
 
 
@@ -19,16 +21,27 @@ class Examples:
     weight: int = 1  # how much more often than others these are drawn for a balanced batch
     negative: bool = False  # The classes not allowed were ruled out by the vote, and nothing more is known.
     outliers: bool = False  # These fill their own share of every batch.
+    listed: int = len(CLASSES)  # So many classes come before those that stations have added.
+
+    @classmethod
+    def of(
+        cls, inputs: Inputs, rows: np.ndarray, labels: Sequence[str] | np.ndarray, card: ModelCard, weight: int = 1
+    ) -> Self:
+        return cls(inputs, rows, allowed_classes(labels, card.answers), weight, listed=card.listed)
+
+    @property
+    def of_new_class(self) -> np.ndarray:
+        return self.allowed[:, : self.listed].sum(axis=1) == 0
+
+    def only(self, chosen: np.ndarray) -> Self:
+        return replace(self, rows=self.rows[chosen], allowed=self.allowed[chosen])
 
 
 def allowed_classes(labels: Sequence[str] | np.ndarray, classes: Sequence[str]) -> np.ndarray:
-    stated, names = np.array(labels, str)[:, None], np.array(classes)
-    return (stated == names) | ((stated == INTERFERENCE) & (names != NONE))
-
-
-def of_new_class(allowed: np.ndarray) -> np.ndarray:
-    """Which examples cannot be of a built-in class. Those always come first among a model's answers."""
-    return allowed[:, : len(CLASSES)].sum(axis=1) == 0
+    """A label that is none of the classes, such as `interference`, still says that there is a jammer."""
+    names = np.array(classes)
+    named = np.array(labels, str)[:, None] == names
+    return named | (~named.any(axis=1, keepdims=True) & (names != NONE))
 
 
 def size(training_set: Sequence[Examples]) -> int:
@@ -37,5 +50,5 @@ def size(training_set: Sequence[Examples]) -> int:
 
 def new_classes_in(training_set: Sequence[Examples], classes: Sequence[str]) -> np.ndarray:
     """(classes,): the new classes of which the training set has an example."""
-    allowed = np.concatenate([examples.allowed for examples in training_set])
-    return allowed[allowed.sum(axis=1) == 1].any(axis=0) & np.array([is_new(name) for name in classes])
+    allowed = np.concatenate([examples.allowed[examples.of_new_class] for examples in training_set])
+    return allowed[allowed.sum(axis=1) == 1].any(axis=0) & (np.array(classes) != UNKNOWN)

@@ -28,11 +28,11 @@ def score(dataset: Dataset, answers: list[str]) -> Score:
     return counted.model_copy(update={"found_by_jnr": dict(sorted(found_by_jnr.items()))})
 
 
-def count_vote(dataset: Dataset, voted: np.ndarray, verdict: Verdict) -> VoteCount:
+def count_vote(dataset: Dataset, voted: np.ndarray, verdict: Verdict, passes: int) -> VoteCount:
     truths = _truths(dataset.folder)
     accepted = [(row, label) for row, label in zip(voted, verdict.labels.tolist(), strict=True) if label]
     checked = [
-        is_right(truth, pseudo_label) or is_right(pseudo_label, truth)
+        (pseudo_label != NONE, is_right(truth, pseudo_label) or is_right(pseudo_label, truth))
         for row, pseudo_label in accepted
         if (truth := hidden.label if (hidden := truths[dataset.places[row]]) else dataset.entry(row).label)
     ]
@@ -40,6 +40,9 @@ def count_vote(dataset: Dataset, voted: np.ndarray, verdict: Verdict) -> VoteCou
         voted=len(voted),
         accepted=Counter(pseudo_label for _, pseudo_label in accepted),
         checked=len(checked),
-        right=sum(checked),
+        right=sum(right for _, right in checked),
+        jammers_checked=sum(jammer for jammer, _ in checked),
+        jammers_right=sum(jammer and right for jammer, right in checked),
+        passes=passes,
         disagreement=verdict.disagreement,
     )

@@ -18,7 +18,7 @@ def pretrain(card: ModelCard, job: Job) -> tuple[Reply, Members]:
     if job.task.station.kind != "indoor":
         made_examples = job.scenario.training.model_dump(include={"inject", "transplant", "harmless", "balanced"})
         training = training.model_copy(update=made_examples)
-    examples = training_set_of(job.dataset, card.answers, training, job.rng("lesson"))
+    examples = training_set_of(job.dataset, card, training, job.rng("lesson"))
     narrow = card.model_copy(update={"width": min(training.width, card.width)})
     trained = Model(narrow, job.train(_fresh(narrow, job, indices), examples, training))
     return Reply(examples=size(examples)), widen(trained, card, [job.rng("widen", index) for index in indices])
@@ -31,9 +31,9 @@ def labels_only(model: Model, job: Job) -> Reply:
         model = _fresh(model.card, job, range(scenario.members))
         from_scratch = scenario.pretraining.model_dump(include={"optimizer", "learning_rate", "frozen"})
         training = training.model_copy(update=from_scratch)
-    examples = training_set_of(job.dataset, model.card.answers, training, job.rng("lesson"))
+    examples = training_set_of(job.dataset, model.card, training, job.rng("lesson"))
     return evaluate(Ensemble(Model(model.card, job.train(model, examples, training))), job)
 
 
 def _fresh(card: ModelCard, job: Job, indices: Iterable[int]) -> Model:
-    return fresh(card, [generator(job.scenario.seed, "member", index) for index in indices])
+    return fresh(card, [generator(job.scenario.seed, "member", index) for index in indices], job.scenario.network)

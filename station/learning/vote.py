@@ -1,13 +1,16 @@
 """From the members' answers to pseudo-labels. Pure functions on arrays; class 0 is `none`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
 
-from common.classes import INTERFERENCE, NONE, UNKNOWN, is_new
+from common.classes import INTERFERENCE, NONE, UNKNOWN
+from common.errors import InputError
+from common.model.file import ModelCard
 from common.settings.method import Vote
+from common.user_code import load, short
 
 NEGATIVE_TEMPERATURE = 2
 SMALLEST_CAP = 25
@@ -15,7 +18,6 @@ CAPPED_ROUNDS = 10
 NEW_GAMMA = 0.6
 NEW_RULED_OUT = 0.02
 QUIET_ROUNDS = 2  # A new class's output says nothing until it has gone round.
-FEWEST_DISPUTED = 3  # One or two may be slips of whoever labelled them.
 FEWEST_CLEAN = 50  # pseudo-labels `none` are kept, however few true ones there are
 
 
@@ -26,30 +28,30 @@ class Verdict:
     disagreement: float  # share of snapshots on which the members name different classes
 
 
-def vote(
-    logits: np.ndarray, rule: Vote, classes: Sequence[str], vouched: Collection[str], round_: int, joined: int = 0
-) -> Verdict:
-    """Judge `logits` (members, passes, n, classes). `vouched` are the true labels that this station has.
-
-    The latest new class `joined` the model after that round.
-    """
+def vote(logits: np.ndarray, rule: Vote, card: ModelCard, vouched: Collection[str], round_: int) -> Verdict:
+    """Judge `logits` (members, passes, n, answers). `vouched` are the true labels that this station has."""
     answers = softmax(logits, axis=-1)
     mean, spread = answers.mean(axis=(0, 1)), answers.std(axis=(0, 1))
     label, choices = mean.argmax(axis=1), answers.mean(axis=1).argmax(axis=-1)
     unanimous = (choices == label).all(axis=0)
     confidence, uncertainty = mean.max(axis=1), spread[np.arange(len(label)), label]
 
-    if rule.rule == "uncertainty":
+    if rule.own:
+        label = _own_vote(rule.rule, answers.mean(axis=1))
+        accepted = label >= 0
+    elif rule.rule == "uncertainty":
         accepted = (confidence >= rule.tau_p) & (uncertainty <= rule.kappa_p)
         if round_ <= CAPPED_ROUNDS:
             accepted = _capped(accepted, label, uncertainty)
     else:
         accepted = unanimous & (confidence >= rule.gamma)
-    if rule.guarded:
-        accepted = _guarded(accepted, mean, classes, vouched, round_ - joined)
-    labels = np.where(accepted, np.array(classes)[label], "")
+    if rule.guarded and not rule.own:
+        accepted = _guarded(accepted, mean, card, vouched, round_ - card.joined)
+    labels = np.where(accepted, np.array(card.answers)[label], "")
     labels[labels == UNKNOWN] = ""
-    if INTERFERENCE in vouched:  # Where no label gives the type, the members need not agree on one either.
+    if (
+        INTERFERENCE in vouched and not rule.own
+    ):  # Where no label gives the type, the members need not agree on one either.
         jammed = (choices != 0).all(axis=0) & (1 - mean[:, 0] >= rule.gamma)
         labels = np.where(jammed & (labels == ""), INTERFERENCE, labels)
 
@@ -61,16 +63,25 @@ def vote(
     return Verdict(labels, ruled_out, float((~unanimous).sum() / max(len(label), 1)))
 
 
+def _own_vote(reference: str, probabilities: np.ndarray) -> np.ndarray:
+    """The user's function turns (members, n, answers) into one index for each snapshot, or -1 for none."""
+    _, count, answers = probabilities.shape
+    chosen = np.asarray(load(reference)(probabilities))
+    if chosen.shape != (count,) or not np.isin(chosen, range(-1, answers)).all() or chosen.dtype == bool:
+        raise InputError(f"the vote '{short(reference)}' must give {count} whole numbers from -1 to {answers - 1}")
+    return chosen.astype(int)
+
+
 def _guarded(
-    accepted: np.ndarray, mean: np.ndarray, classes: Sequence[str], vouched: Collection[str], round_: int
+    accepted: np.ndarray, mean: np.ndarray, card: ModelCard, vouched: Collection[str], round_: int
 ) -> np.ndarray:
     """A built-in jammer class needs a true label at this station, and must leave no room for a new class.
 
     A new class needs neither, and less confidence. Otherwise its nearest old neighbour would win every vote.
     """
-    label, new = mean.argmax(axis=1), np.array([is_new(name) for name in classes])
+    label, new = mean.argmax(axis=1), np.isin(card.answers, card.new_classes)
     no_new_class = (mean[:, new].sum(axis=1) < NEW_RULED_OUT) & (round_ > QUIET_ROUNDS or not new.any())
-    old = accepted & ((label == 0) | (np.isin(classes, list(vouched))[label] & no_new_class))
+    old = accepted & ((label == 0) | (np.isin(card.answers, list(vouched))[label] & no_new_class))
     return np.where(new[label], mean.max(axis=1) >= NEW_GAMMA, old)
 
 

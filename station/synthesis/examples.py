@@ -5,11 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from common.classes import CLASSES, INTERFERENCE, NONE, UNKNOWN, is_new
+from common.classes import CLASSES, INTERFERENCE, NONE, UNKNOWN
+from common.errors import InputError
+from common.model.file import ModelCard
 from common.parallel import in_blocks
 from common.settings.method import Training
 from station.data.dataset import Dataset
-from station.data.examples import Examples, allowed_classes, of_new_class
+from station.data.examples import Examples
+from station.data.passes import strength_db
 from station.spectrogram import BLOCK, WHOLE, analyse
 from station.spectrogram.details import MOST_SAMPLES, details
 from station.synthesis.clutter import other_receiver
@@ -32,7 +35,7 @@ LONGEST_HARMLESS_S = 0.02  # In a longer snapshot, a burst that can be seen last
 
 
 def injected(
-    dataset: Dataset, backgrounds: np.ndarray, classes: tuple[str, ...], training: Training, rng: np.random.Generator
+    dataset: Dataset, backgrounds: np.ndarray, card: ModelCard, training: Training, rng: np.random.Generator
 ) -> Examples:
     """Ideal jammers and harmless effects on the clean snapshots `backgrounds`."""
     brief, drawn = _brief(dataset, backgrounds), _drawn(training, backgrounds)
@@ -40,17 +43,17 @@ def injected(
     labels += np.resize(INJECTED, drawn * 2 // 3 * training.inject).tolist()
     if training.inject and not brief and dataset.folder.kind == "spectrogram":
         labels += [INTERFERENCE] * drawn + [NONE] * (drawn // 2)
-    return replace(_added(labels, dataset, backgrounds, classes, training, rng), weight=MADE_WEIGHT)
+    return replace(_added(labels, dataset, backgrounds, card, training, rng), weight=MADE_WEIGHT)
 
 
 def outliers(
-    dataset: Dataset, backgrounds: np.ndarray, classes: tuple[str, ...], training: Training, rng: np.random.Generator
+    dataset: Dataset, backgrounds: np.ndarray, card: ModelCard, training: Training, rng: np.random.Generator
 ) -> Examples:
     """Jammers of no class on the clean snapshots `backgrounds`."""
     count = np.clip(round(training.steps * training.batch * training.odd_share), 1, _drawn(training, backgrounds))
-    made = _added([UNKNOWN] * count, dataset, backgrounds, classes, training, rng)
+    made = _added([UNKNOWN] * count, dataset, backgrounds, card, training, rng)
     # A new class has few examples to hold its ground with, and an outlier may happen to look just like it.
-    lenient = np.outer(rng.random(count) < LENIENT_SHARE, [is_new(name) for name in classes])
+    lenient = np.outer(rng.random(len(made.rows)) < LENIENT_SHARE, np.isin(card.answers, card.new_classes))
     return replace(made, allowed=made.allowed | lenient, outliers=True)
 
 
@@ -62,7 +65,7 @@ def _added(
     labels: list[str],
     dataset: Dataset,
     backgrounds: np.ndarray,
-    classes: tuple[str, ...],
+    card: ModelCard,
     training: Training,
     rng: np.random.Generator,
 ) -> Examples:
@@ -86,7 +89,7 @@ def _added(
                 record["details"] = details(other_receiver(snapshot[:MOST_SAMPLES], rngs[index])[None])[0]
         return records
 
-    return _made(analysed, dataset, rows, allowed_classes(labels, classes))
+    return _made(analysed, Examples.of(dataset.inputs, rows, labels, card))
 
 
 def _cropped(snapshot: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -103,8 +106,8 @@ def transplanted(
     """The station's real jammers, moved onto other backgrounds and farther away. They need no ideal waveform."""
     inputs, chosen = dataset.inputs, rng.integers(len(jammed.rows), size=_drawn(training, backgrounds) // 5)
     rows = jammed.rows[chosen]
-    jnr, rngs = inputs.jnr(rows), rng.spawn(len(rows))
-    new = of_new_class(jammed.allowed).all()
+    jnr, rngs = np.maximum(inputs.jnr(rows), 10 ** (strength_db(inputs, rows) / 10)), rng.spawn(len(rows))
+    new = jammed.of_new_class.all()
 
     def make(index: int) -> np.ndarray:
         alike = backgrounds[inputs.receiver[backgrounds] == inputs.receiver[rows[index]]]
@@ -112,7 +115,7 @@ def transplanted(
         move = remade if new and own.random() < REMADE_SHARE else transplant
         return move(snapshot, dataset.read(own.choice(alike)), float(jnr[index]), own) if len(alike) else snapshot
 
-    return _made(lambda block: analyse([make(index) for index in block]), dataset, rows, jammed.allowed[chosen])
+    return _made(lambda block: analyse([make(index) for index in block]), jammed.only(chosen))
 
 
 def _drawn(training: Training, backgrounds: np.ndarray) -> int:
@@ -121,12 +124,17 @@ def _drawn(training: Training, backgrounds: np.ndarray) -> int:
     return int(np.clip(training.steps * training.batch, BLOCK, most))
 
 
-def _made(
-    make: Callable[[Sequence[int]], np.ndarray], dataset: Dataset, like: np.ndarray, allowed: np.ndarray
-) -> Examples:
-    """The records that `make` returns, as if from the receivers of the rows `like`."""
-    made = in_blocks(make, range(len(like)), BLOCK)
-    inputs = replace(
-        dataset.inputs, records=np.concatenate([analyse([]), *made]), receiver=dataset.inputs.receiver[like]
-    )
-    return Examples(inputs, np.arange(len(like)), allowed)
+def _made(make: Callable[[Sequence[int]], np.ndarray], like: Examples) -> Examples:
+    """The records that `make` returns, with the receivers and classes of `like`."""
+
+    def made(block: Sequence[int]) -> tuple[Sequence[int], np.ndarray]:
+        try:
+            return block, make(block)
+        except InputError:  # A recorder may delete a file during the round.
+            return (), analyse([])
+
+    blocks = [((), analyse([])), *in_blocks(made, range(len(like.rows)), BLOCK)]
+    kept = like.only(np.array([index for block, _ in blocks for index in block], int))
+    records = np.concatenate([records for _, records in blocks])
+    inputs = replace(like.inputs, records=records, receiver=like.inputs.receiver[kept.rows])
+    return replace(kept, inputs=inputs, rows=np.arange(len(records)))

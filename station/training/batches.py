@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 
 from common.model.front_end import COLUMNS, DETAILS, ROWS, SHAPE
 from common.settings.method import Training
-from station.data.examples import Examples, of_new_class
+from station.data.examples import Examples
 from station.spectrogram import FOLD
 
 SHIFT = ROWS // 8
@@ -35,14 +35,16 @@ def batches(training_set: Sequence[Examples], training: Training, rng: np.random
     negative = np.array([examples.negative for examples in training_set])[source]
     weight = np.array([examples.weight for examples in training_set], float)[source]
     is_outlier = np.array([examples.outliers for examples in training_set])[source]
+    new = np.concatenate([examples.of_new_class for examples in training_set])
     outliers, usual = np.flatnonzero(is_outlier), np.flatnonzero(~is_outlier)
-    outlier_count = round(training.batch * training.odd_share) if len(outliers) else 0
+    due = training.batch * training.odd_share if len(outliers) else 0
 
     if training.balanced:
-        draws = _balanced(allowed[usual], weight[usual], training.batch - outlier_count, rng)
+        draws = _balanced(allowed[usual, 0], new[usual], weight[usual], training.batch - round(due), rng)
     else:
-        draws = _shuffled(len(usual), training.batch - outlier_count, rng)
-    draws = (np.append(usual[draw], rng.choice(outliers, outlier_count)) for draw in draws)
+        draws = _shuffled(len(usual), training.batch - round(due), rng)
+    counts = (round(due) or int(rng.random() < due) for _ in count())
+    draws = (np.append(usual[draw], rng.choice(outliers, next(counts))) for draw in draws)
     while True:
         drawn = list(islice(draws, max(ROWS_AT_ONCE // training.batch, 1)))
         chosen = np.concatenate(drawn)
@@ -68,24 +70,25 @@ def _shuffled(total: int, batch: int, rng: np.random.Generator) -> Iterator[np.n
         yield from np.array_split(rng.permutation(total), -(-total // batch))
 
 
-def _balanced(allowed: np.ndarray, weight: np.ndarray, batch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    clean, new = allowed[:, 0], of_new_class(allowed)
+def _balanced(
+    clean: np.ndarray, new: np.ndarray, weight: np.ndarray, batch: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
     sides = [rows for rows in (np.flatnonzero(clean), np.flatnonzero(~clean & ~new)) if len(rows)]
     on_top = [(np.flatnonzero(new), max(round(batch * NEW_SHARE), 1) if sides else batch)] if new.any() else []
     while True:
         halves = rng.permutation([(batch + side) // len(sides) for side in range(len(sides))])
         counts = [*zip(sides, halves, strict=True), *on_top]
-        yield np.concatenate([rng.choice(rows, count, p=weight[rows] / weight[rows].sum()) for rows, count in counts])
+        yield np.concatenate([rng.choice(rows, size, p=weight[rows] / weight[rows].sum()) for rows, size in counts])
 
 
 def augment(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The same jammer from another device: mirrored in frequency or time, tuned a little off, wider or narrower."""
-    count, middle = len(images), (ROWS - 1) / 2
-    stretch = rng.choice([-1, 1], (count, 1)) * np.exp(rng.uniform(-STRETCH, STRETCH, (count, 1)))
-    rows = np.rint(middle + stretch * (np.arange(ROWS) - middle) + rng.uniform(-SHIFT, SHIFT, (count, 1))).astype(int)
-    moved = zip(images, rows % ROWS, rng.choice([-1, 1], count), strict=True)
+    size, middle = len(images), (ROWS - 1) / 2
+    stretch = rng.choice([-1, 1], (size, 1)) * np.exp(rng.uniform(-STRETCH, STRETCH, (size, 1)))
+    rows = np.rint(middle + stretch * (np.arange(ROWS) - middle) + rng.uniform(-SHIFT, SHIFT, (size, 1))).astype(int)
+    moved = zip(images, rows % ROWS, rng.choice([-1, 1], size), strict=True)
     images = np.array([image[:, own, ::along] for image, own, along in moved])
     # Folding puts the loudest phase in the middle, and the ripple of a receiver's filter can make that any.
-    phases = (np.arange(COLUMNS) + rng.integers(COLUMNS, size=(count, 1, 1))) % COLUMNS
+    phases = (np.arange(COLUMNS) + rng.integers(COLUMNS, size=(size, 1, 1))) % COLUMNS
     images[:, FOLD] = np.take_along_axis(images[:, FOLD], phases, axis=2)
     return images

@@ -92,7 +92,7 @@ def on_gpu(trial: Trial) -> list[Cells]:
         return []
     model, dataset = load_model(wide_run(trial).model), trial.dataset(trial.lab)
     training, (images, labels) = Training(**LABELS_ALONE, steps=GPU_STEPS, frozen=()), _labelled(dataset)
-    training_set = training_set_of(dataset, model.card.answers, training, generator(0))
+    training_set = training_set_of(dataset, model.card, training, generator(0))
     trained: Members = []
 
     def theirs() -> None:

@@ -4,14 +4,19 @@ import numpy as np
 import pytest
 
 from common.classes import CLASSES
+from common.model.file import ModelCard
 from common.settings.method import Vote
 from station.inference.decision import decide
 from station.inference.threshold import alarm_threshold, jammed_share
 from station.learning.vote import overruled, vote
 
 
+def card(classes, **more):
+    return ModelCard(classes=classes, width=1, input="iq", open_set=False, **more)
+
+
 def judge(answers, rule, vouched=CLASSES, round_=5):
-    return vote(answers, rule, (*CLASSES, "new")[: answers.shape[-1]], vouched, round_)
+    return vote(answers, rule, card((*CLASSES, "new")[: answers.shape[-1]]), vouched, round_)
 
 
 def logits(*members):
@@ -91,7 +96,7 @@ def test_an_alarm_names_the_likeliest_jammer_even_if_none_is_likelier():
 
 def test_the_guard_counts_from_the_round_in_which_a_class_joined():
     answers, classes = logits([[0, 1, 0, 0, 0, 0, 0, 0]]), (*CLASSES, "new")
-    labels = [vote(answers, Vote(), classes, {"chirp"}, round_, joined=3).labels[0] for round_ in (4, 5, 6)]
+    labels = [vote(answers, Vote(), card(classes, joined=3), {"chirp"}, round_).labels[0] for round_ in (4, 5, 6)]
     assert labels == ["", "", "chirp"]
 
 
