@@ -19,6 +19,7 @@ class Start(BaseModel):
 
     utc: str
     command: str
+    resumed: bool = False
     versions: dict[str, str]
     data: dict[str, DataSource]  # by station
     settings: dict[str, Any]  # that differ from the defaults, by dotted key

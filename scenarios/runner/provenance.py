@@ -31,6 +31,7 @@ def note_start(run: RunFolder, scenario: Scenario, command: str, deployed: bool)
     start = Start(
         utc=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
         command=command.encode(errors="backslashreplace").decode(),  # A file's name may not be UTF-8.
+        resumed=run.metrics.exists(),
         versions=versions | {name: version(name) for name in LIBRARIES},
         data={station.name: _source(station, deployed) for station in scenario.stations},
         settings=unusual(scenario),

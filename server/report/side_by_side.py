@@ -55,7 +55,7 @@ class SideBySide:
     @classmethod
     def of(cls, runs: Mapping[str, tuple[Scenario, Metrics]]) -> Self:
         """Named by the settings that differ, or else by their own names: two that have one seed are never pooled."""
-        settings = {name: flat(scenario) for name, (scenario, _) in runs.items()}
+        settings = _comparable({name: scenario for name, (scenario, _) in runs.items()})
         keys = dict.fromkeys(key for own in settings.values() for key in own if key != "seed")
         differing = [key for key in keys if len({as_text(own.get(key)) for own in settings.values()}) > 1]
         apart = {name: {key: own.get(key) for key in differing} for name, own in settings.items()}
@@ -106,6 +106,8 @@ class SideBySide:
         ]
         if len({(*each.scores.by_station, each.final and each.final.snapshots) for each in self.entrants}) > 1:
             remarks.append("These runs were scored on different stations, or on different numbers of snapshots.")
+        if len({frozenset(each.seed for each in group) for group in self.groups.values()}) > 1:
+            remarks.append("These rows were not run with the same seeds.")
         logs = [log for each in self.entrants for log in each.metrics.stations.values()]
         return [*remarks, f"The data is {origin(logs)}."] if logs else []
 
@@ -166,6 +168,16 @@ def markdown(headings: Sequence[str], rows: Iterable[Sequence[str]], names: int 
     rule = ["---"] * names + ["---:"] * (len(headings) - names)
     lines = ([" ".join(cell.replace("|", r"\|").splitlines()) for cell in line] for line in (headings, rule, *rows))
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def _comparable(scenarios: Mapping[str, Scenario]) -> dict[str, dict[str, Any]]:
+    """Each one's settings. A station that not all of them have is only named."""
+    names = {run: sorted(station.name for station in each.stations) for run, each in scenarios.items()}
+    found = {}
+    for run, each in scenarios.items():
+        shared = tuple(station for station in each.stations if all(station.name in own for own in names.values()))
+        found[run] = {"stations": ", ".join(names[run])} | flat(each.model_copy(update={"stations": shared}))
+    return found
 
 
 def _band(values: Iterable[float | None]) -> tuple[float, float]:

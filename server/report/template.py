@@ -117,7 +117,7 @@ All this is one seed: <code>jamwatch sweep</code> gives the spread over several.
 <h2>How this run was made</h2>
 <dl>
 {% for start in starts %}
-<dt>{{ "Begun" if loop.first else "Resumed" }}</dt>
+<dt>{{ "Resumed" if start.resumed else "Begun" }}</dt>
 <dd>{{ start.utc }}, by <code>{{ start.command }}</code>, with
 {{ start.versions.items() | map("join", " ") | join(", ") }}</dd>
 {% else %}<dt>Begun</dt><dd>By a version that recorded neither itself nor its command: 0.2.0 or earlier.</dd>

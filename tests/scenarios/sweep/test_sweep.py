@@ -84,6 +84,8 @@ def test_a_moved_sweep_resumes_only_what_is_unfinished_and_keeps_its_settings(pl
 def test_report_compares_runs_by_what_differs(swept):
     found, out = swept
     assert jamwatch.compare(*sorted(out.glob("training*/seed=*"))).table() == found.table()
+    apart = jamwatch.compare(*(out / each.run for each in found.entrants[::3]))
+    assert apart.remarks() == ["These rows were not run with the same seeds.", "The data is simulated."]
     one = out / "training.learning_rate=0.1" / "seed=1"
     assert [line[:2] for line in jamwatch.compare(one, f"{one}/.").lines()[1:]] == [[str(one), "1"], [f"{one}/.", "1"]]
 
