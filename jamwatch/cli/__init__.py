@@ -8,7 +8,7 @@ import typer
 
 from common.errors import InputError, RunError
 from jamwatch.cli.federation import bench, deploy, export, network, report, run, service, simulate, sweep
-from jamwatch.cli.station import classify, events, inspect, monitor, review, rollback
+from jamwatch.cli.station import classify, evaluate, events, inspect, monitor, review, rollback
 
 app = typer.Typer(
     help="GNSS monitoring stations that learn to find jammers together.",
@@ -17,7 +17,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 STATION, FEDERATION = "At a station", "Learning together"
-for command in (classify.classify, inspect.inspect, monitor.monitor, events.events, review.review, rollback.rollback):
+for command in (
+    classify.classify,
+    inspect.inspect,
+    monitor.monitor,
+    events.events,
+    review.review,
+    evaluate.evaluate,
+    rollback.rollback,
+):
     app.command(rich_help_panel=STATION)(command)
 for command in (run.run, sweep.sweep, report.report, export.export, simulate.simulate, deploy.deploy, network.network):
     app.command(rich_help_panel=FEDERATION)(command)

@@ -116,11 +116,13 @@ def check_folders(scenario: Scenario, run: RunFolder) -> None:
 
 
 def is_finished(scenario: Scenario, run: RunFolder) -> bool:
-    """Whether `run` holds all of `scenario`. Raises InputError if it holds another."""
+    """Whether `run` holds all of `scenario`. Raises InputError if it holds another, even one that it could become."""
     if not run.scenario.exists():
         return False
-    _check_resumable(scenario := with_sizes(scenario), run)
-    if not run.metrics.exists() or scenario.stations != _stored_scenario(run).stations:
+    begun = _stored_scenario(run)
+    if key := _changed(with_sizes(scenario), begun, cache=True, rounds=scenario.rounds >= begun.rounds):
+        raise InputError(f"{run.path} was begun with another `{key}`: choose another --out")
+    if not run.metrics.exists():
         return False
     metrics = Metrics.load(run.metrics)
     return metrics.finished and last_round(metrics) >= scenario.rounds and run.report.exists()
@@ -131,13 +133,19 @@ def _check_resumable(scenario: Scenario, run: RunFolder) -> None:
         raise InputError(f"{run.path} holds no run to resume: leave out --resume to start one")
     begun = _stored_scenario(run)
     earlier = {station.name: station for station in begun.stations}
-    may_differ = {
-        "rounds": scenario.rounds >= begun.rounds,
-        "stations": all(earlier.get(each.name, each) == each for each in scenario.stations),  # They join and leave.
-        "link": scenario.link.bits == begun.link.bits,  # A run that its quorum has stopped needs another.
-        "gate": True,
-        "cache": True,
-    }
-    for key in Scenario.model_fields:
-        if getattr(scenario, key) != getattr(begun, key) and not may_differ.get(key):
-            raise InputError(f"{run.path} was begun with another `{key}`: resume it with {run.scenario}")
+    key = _changed(
+        scenario,
+        begun,
+        rounds=scenario.rounds >= begun.rounds,
+        stations=all(earlier.get(each.name, each) == each for each in scenario.stations),  # They join and leave.
+        link=scenario.link.bits == begun.link.bits,  # A run that its quorum has stopped needs another.
+        gate=True,
+        cache=True,
+    )
+    if key:
+        raise InputError(f"{run.path} was begun with another `{key}`: resume it with {run.scenario}")
+
+
+def _changed(scenario: Scenario, begun: Scenario, **allowed: bool) -> str | None:
+    differing = (key for key in Scenario.model_fields if getattr(scenario, key) != getattr(begun, key))
+    return next((key for key in differing if not allowed.get(key)), None)

@@ -38,10 +38,7 @@ def sweep(
         checked_extensions(plan)
     _claim(out)
     with exclusive(out / ".lock", f"{out} is in use by another sweep: let that finish, or stop it"):
-        try:
-            outcomes = run_all(plans, out, out / "shared", pool)
-        except InputError as error:
-            raise InputError(re.sub(r": resume it with .*", ": give this sweep another --out", str(error))) from None
+        outcomes = run_all(plans, out, out / "shared", pool)
         entrants = [
             Entrant(name, _varied(points[name]), plans[name].seed, metrics)
             for name, metrics in outcomes.items()

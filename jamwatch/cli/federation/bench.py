@@ -160,6 +160,14 @@ def strategies(out: Out = OUT, seeds: Seeds = SEEDS, only: Only = None, settings
 
 
 @app.command()
+def gate(out: Out = OUT, seeds: Seeds = SEEDS[:3], only: Only = None, settings: Overrides = None) -> None:
+    """What one station's wrong labels cost the others, with and without the gate, and how many sound rounds pass."""
+    from scenarios.benchmarks.federation.gate import gate
+
+    print(gate(_bench(out, settings), seeds, only or ()))
+
+
+@app.command()
 def traffic(out: Out = OUT, seeds: Seeds = SEEDS, settings: Overrides = None) -> None:
     """Bytes and errors, with and without compression."""
     from scenarios.benchmarks.federation.traffic import traffic

@@ -75,8 +75,9 @@ def test_a_moved_sweep_resumes_only_what_is_unfinished_and_keeps_its_settings(pl
         before = {file: file.stat().st_mtime_ns for file in moved.rglob("*.safetensors") if stopped not in str(file)}
         assert jamwatch.sweep(plan, VARY, moved, **HERE).rows() == found.rows()
         assert {file: file.stat().st_mtime_ns for file in before} == before
-        with pytest.raises(InputError, match="another `members`: give this sweep another --out"):
-            jamwatch.sweep(plan, VARY, moved, members=2, **HERE)
+        for key, value in {"members": 2, "gate": {"models": False}, "stations": [{"name": "west"}]}.items():
+            with pytest.raises(InputError, match=f"another `{key}`: choose another --out"):
+                jamwatch.sweep(plan, VARY, moved, **{key: value}, **HERE)
     finally:
         moved.rename(out)
 
