@@ -1,4 +1,4 @@
-"""How long answering takes: spectrograms, the ensemble, and both on a fast stream."""
+"""How long answering takes: spectrograms, and the ensemble."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ from station.inference.threshold import DEFAULT_THRESHOLD
 from station.spectrogram import BLOCK, spectrograms
 
 FAST_RATE_HZ = 62.5e6
-DISTINCT, STREAM_S = 200, 5  # So many snapshots are simulated, and repeated for so long.
+DISTINCT = 200  # So many snapshots are simulated, and then repeated.
 FAST_FACTS = ["--format", "ci8", "--sample-rate", FAST_RATE_HZ]
 
 
@@ -35,17 +35,17 @@ def wide_run(trial: Trial) -> RunFolder:
     return RunFolder(trial.bench.out / place)
 
 
-def fast_snapshots(jammed_share: float, seed: int) -> np.ndarray:
-    """(DISTINCT, 2 * samples) as `ci8`: a roadside receiver at the fast rate."""
+def roadside_snapshots(jammed_share: float, seed: int, rate_hz: float = FAST_RATE_HZ) -> np.ndarray:
+    """(DISTINCT, 2 * samples) as `ci8`."""
     *_, road = highway(Simulated(test=DISTINCT, jammed_share=jammed_share), rng := generator(seed, "fast"))
-    receiver = replace(road.receiver, rate_hz=FAST_RATE_HZ, count=round(FAST_RATE_HZ / 1000), bits=8, agc=True)
+    receiver = replace(road.receiver, rate_hz=rate_hz, count=round(rate_hz / 1000), bits=8, agc=True)
     road = replace(road, receiver=receiver)
     return np.array([road.record(moment, rng) for moment in road.moments])
 
 
 def front_end(trial: Trial) -> list[Cells]:
     """Both on all cores."""
-    iq = list(fast_snapshots(0.06, trial.seed).astype(np.float32).view(np.complex64))
+    iq = list(roadside_snapshots(0.06, trial.seed).astype(np.float32).view(np.complex64))
 
     def scipys(block: Sequence[np.ndarray]) -> None:
         for length, overlap in zip(FFT_LENGTHS, (1 / 2, 1 / 4, 0), strict=True):
@@ -85,24 +85,3 @@ def classifying(trial: Trial) -> list[Cells]:
     counts = " and ".join(str(np.count_nonzero(found[side][jammed])) for side in ("theirs", "ours"))
     remark = f"{np.mean(found['theirs'] == found['ours']):.1%} the same; {counts} of {jammed.sum()} jammers found"
     return [ratio(f"Classifying {len(rows):,} snapshots", theirs_s, ours_s, remark)]
-
-
-def streams(trial: Trial) -> list[Cells]:
-    """Whole commands, with their start. The baseline is the clock."""
-    run, rows = wide_run(trial).path, []
-    for share in (0.06, 1):
-        with TemporaryDirectory(dir=trial.path) as scratch:
-            file = Path(scratch) / "stream.bin"
-            with file.open("wb") as stream:
-                stream.writelines([fast_snapshots(share, trial.seed).tobytes()] * (STREAM_S * 1000 // DISTINCT))
-
-            def monitor(turn: int, file: Path = file) -> float:
-                with file.open("rb") as samples:
-                    into = file.with_name(f"events-{turn}")
-                    return timed([JAMWATCH, "monitor", run, "-", "--into", into, *FAST_FACTS], stdin=samples)
-
-            turns = range(REPEATS if share < 1 else 1)
-            classify_s = median(timed([JAMWATCH, "classify", run, file, *FAST_FACTS]) for _ in turns)
-            for name, took in (("classify", classify_s), ("monitor", median(map(monitor, turns)))):
-                rows.append(ratio(f"`{name}`, {STREAM_S} s at 62.5 MS/s, {share:.0%} jammed", STREAM_S, took))
-    return rows

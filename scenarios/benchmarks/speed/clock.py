@@ -3,10 +3,11 @@
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,13 @@ from common.errors import RunError
 from scenarios.processes import child
 
 HEADINGS = ["Work", "Baseline", "jamwatch", "Ratio", ""]
+TENFOLD_HEADINGS = ["Work", "Once, s", "Ten times, s", "Once, GB", "Ten times, GB"]
 REPEATS = 3
 SAMPLE_S = 0.5
 BIN = Path(sys.executable).parent
 JAMWATCH = BIN / "jamwatch"
 Cells = list[str]
+Costs = Iterator[tuple[str, tuple[float, int]]]  # for each piece of work, its seconds and bytes
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -88,3 +91,18 @@ def between_writes(file: Path, command: Sequence[object], **options: Any) -> tup
     if process.returncode or len(writes) < 2:
         raise RunError(f"`{' '.join(map(str, command))}` did not finish a round")
     return peak, np.diff(list(writes.values()), axis=0)
+
+
+def tenfold(costs: Callable[[Path, int], Costs]) -> list[Cells]:
+    both = []
+    for times in (1, 10):
+        with TemporaryDirectory(prefix="jamwatch-", dir="/tmp") as scratch:
+            both.append(dict(costs(Path(scratch), times)))
+    return [
+        [name, *(f"{each[name][0]:.1f}" for each in both), *(f"{each[name][1] / 1e9:.2f}" for each in both)]
+        for name in both[0]
+    ]
+
+
+def python(line: str) -> list[str]:
+    return [sys.executable, "-c", f"import sys, jamwatch; {line}"]

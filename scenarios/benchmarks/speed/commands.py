@@ -22,12 +22,11 @@ from common.offline import private_environment
 from common.run_folder import RunFolder
 from common.seeds import generator
 from scenarios.address import Address
-from scenarios.benchmarks.speed.answering import FAST_FACTS, FAST_RATE_HZ, fast_snapshots, wide_run
-from scenarios.benchmarks.speed.clock import BIN, JAMWATCH, REPEATS, Cells, memory, ratio, timed, watched
+from scenarios.benchmarks.speed.answering import FAST_FACTS, FAST_RATE_HZ, roadside_snapshots, wide_run
+from scenarios.benchmarks.speed.clock import BIN, JAMWATCH, REPEATS, Cells, Costs, python, ratio, tenfold, timed, watched
 from scenarios.benchmarks.trial import Trial
 from scenarios.processes import child
 
-HEADINGS = ["Work", "Once, s", "Ten times, s", "Once, GB", "Ten times, GB"]
 PROJECT = Path(__file__).parents[3]
 SUPERLINK_START_S = 6
 DISTINCT_FILES = 100
@@ -41,13 +40,12 @@ pretraining.steps = 20
 stations = [{{ name = "road", data = "{data}" }}]
 """
 RUN = "jamwatch.run(*sys.argv[1:], flower=False)"
-Costs = Iterator[tuple[str, tuple[float, int]]]  # for each piece of work, its seconds and bytes
 
 
 def quick_commands(trial: Trial) -> list[Cells]:
     """The baseline is the time that each should take at most."""
     run, file = wide_run(trial).path, trial.path / "small.bin"
-    fast_snapshots(1, trial.seed)[:SMALL_FILE_SNAPSHOTS].tofile(file)
+    roadside_snapshots(1, trial.seed)[:SMALL_FILE_SNAPSHOTS].tofile(file)
     commands: dict[str, tuple[float, list[object]]] = {
         "`--help`": (0.3, ["--help"]),
         "`inspect`, one small file": (1, ["inspect", file, *FAST_FACTS]),
@@ -62,28 +60,17 @@ def quick_commands(trial: Trial) -> list[Cells]:
 def demo(trial: Trial) -> list[Cells]:
     shutil.rmtree(out := trial.path / "demo", ignore_errors=True)
     took, peak = watched([JAMWATCH, "run", "indoor-to-highway", "--out", out])
-    return [ratio("The demo", 300, took, f"{peak / 1e9:.1f} GB")]
+    return [ratio("The demo", 120, took, f"{peak / 1e9:.1f} GB")]
 
 
 def growth(trial: Trial) -> list[Cells]:
     """One highway station of the usual 1,666 snapshots, and one with ten times as many of each sort."""
-    return _tenfold(partial(_on_one_station, trial.seed))
+    return tenfold(partial(_on_one_station, trial.seed))
 
 
 def large_inputs(trial: Trial) -> list[Cells]:
     """Noise, up to the size of a long recording and of the paper's highway 1."""
-    return _tenfold(partial(_on_noise, wide_run(trial).path))
-
-
-def _tenfold(costs: Callable[[Path, int], Costs]) -> list[Cells]:
-    both = []
-    for times in (1, 10):
-        with TemporaryDirectory(prefix="jamwatch-", dir="/tmp") as scratch:
-            both.append(dict(costs(Path(scratch), times)))
-    return [
-        [name, *(f"{each[name][0]:.1f}" for each in both), *(f"{each[name][1] / 1e9:.2f}" for each in both)]
-        for name in both[0]
-    ]
+    return tenfold(partial(_on_noise, wide_run(trial).path))
 
 
 def _on_noise(run: Path, folder: Path, times: int) -> Costs:
@@ -97,11 +84,11 @@ def _on_noise(run: Path, folder: Path, times: int) -> Costs:
     (data / "station.toml").write_text("sample_rate_hz = 2e6")
     (data / "labels.csv").write_text("file,label,start_s,end_s\nnoise.cs8,none,0,0.061\n")
     (plan := folder / "plan.toml").write_text(PLAN.format(data=data))
-    yield "`jamwatch.run`, 20,000 snapshots", watched([*_python(RUN), plan, folder / "run"])
+    yield "`jamwatch.run`, 20,000 snapshots", watched([*python(RUN), plan, folder / "run"])
 
     _highway_1(data := folder / "highway-1", 20_000 * times)
     plan.write_text(PLAN.format(data=data))
-    yield "The same, in highway 1's layout", watched([*_python(RUN), plan, folder / "listed"])
+    yield "The same, in highway 1's layout", watched([*python(RUN), plan, folder / "listed"])
 
 
 def _highway_1(folder: Path, count: int) -> None:
@@ -134,36 +121,15 @@ def _on_one_station(seed: int, folder: Path, times: int) -> Costs:
     yield "`deploy`, 4 stations", watched(deploy)
     plan.write_text(PLAN.format(data=data))
     each = {
-        "`inspect`": [JAMWATCH, "inspect", data],
         "`run`": [JAMWATCH, "run", plan, "--out", run],
-        "`jamwatch.run`": [*_python(RUN), plan, folder / "api"],
+        "`jamwatch.run`": [*python(RUN), plan, folder / "api"],
+        "`sweep`, two seeds": [JAMWATCH, "sweep", plan, "--vary", "seed=1,2", "--out", folder / "sweep"],
         "`report`": [JAMWATCH, "report", run],
         "`export`": [JAMWATCH, "export", run, "--out", folder / "model.onnx"],
-        "`classify`": [JAMWATCH, "classify", run, data],
-        "`jamwatch.classify`": [*_python("list(jamwatch.classify(*sys.argv[1:]))"), run, data],
-        "`monitor --once`": [JAMWATCH, "monitor", run, data, "--once", "--into", folder / "events"],
-        "`events`": [JAMWATCH, "events", folder / "events"],
     }
     yield from ((name, watched(command)) for name, command in each.items())
-    yield "`review`, to its first questions", _review(run, data)
     if (PROJECT / "pyproject.toml").exists():  # An installed jamwatch is no Flower app folder.
         yield "`flwr run`", _flwr_run(plan, folder)
-
-
-def _review(run: Path, data: Path) -> tuple[float, int]:
-    began, command = time.perf_counter(), [JAMWATCH, "review", run, data, "--port", 0]
-    with child(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as review:
-        assert review.stdout
-        address = urlsplit(review.stdout.readline().decode().strip())
-        with closing(HTTPConnection(address.netloc)) as page:
-            page.request("GET", f"{address.path}api/questions")
-            if page.getresponse().status != 200:
-                raise RunError("`review` gave no questions")
-        return time.perf_counter() - began, memory(psutil.Process(review.pid))
-
-
-def _python(line: str) -> list[str]:
-    return [sys.executable, "-c", f"import sys, jamwatch; {line}"]
 
 
 def _flwr_run(plan: Path, folder: Path) -> tuple[float, int]:
