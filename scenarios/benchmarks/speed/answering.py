@@ -2,9 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from statistics import median
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy import signal
@@ -15,7 +12,7 @@ from common.parallel import cores, in_blocks
 from common.run_folder import RunFolder
 from common.seeds import generator
 from common.settings.scenario import Simulated
-from scenarios.benchmarks.speed.clock import JAMWATCH, REPEATS, Cells, ratio, side_by_side, timed
+from scenarios.benchmarks.speed.clock import Cells, ratio, side_by_side
 from scenarios.benchmarks.trial import Trial
 from scenarios.simulator.world import highway
 from station.inference.decision import decide

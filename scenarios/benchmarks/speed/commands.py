@@ -3,19 +3,12 @@
 import os
 import shutil
 import subprocess
-import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing
 from functools import partial
-from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
-from urllib.parse import urlsplit
 
 import numpy as np
-import psutil
 
 from common.errors import RunError
 from common.offline import private_environment
@@ -23,7 +16,18 @@ from common.run_folder import RunFolder
 from common.seeds import generator
 from scenarios.address import Address
 from scenarios.benchmarks.speed.answering import FAST_FACTS, FAST_RATE_HZ, roadside_snapshots, wide_run
-from scenarios.benchmarks.speed.clock import BIN, JAMWATCH, REPEATS, Cells, Costs, python, ratio, tenfold, timed, watched
+from scenarios.benchmarks.speed.clock import (
+    BIN,
+    JAMWATCH,
+    REPEATS,
+    Cells,
+    Costs,
+    python,
+    ratio,
+    tenfold,
+    timed,
+    watched,
+)
 from scenarios.benchmarks.trial import Trial
 from scenarios.processes import child
 

@@ -26,7 +26,8 @@ RECORDING = "20250301T120000Z.cs8"
 
 def station_commands(trial: Trial) -> list[Cells]:
     """1,600 snapshots with 40 passes, and a label for each stretch."""
-    return tenfold(partial(_costs, *(roadside_snapshots(share, trial.seed, RATE_HZ) for share in (0, 1))))
+    clean, jammed = (roadside_snapshots(share, trial.seed, RATE_HZ) for share in (0, 1))
+    return tenfold(partial(_costs, clean, jammed))
 
 
 def _costs(clean: np.ndarray, jammed: np.ndarray, folder: Path, times: int) -> Costs:
