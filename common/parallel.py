@@ -13,7 +13,8 @@ from threadpoolctl import ThreadpoolController
 
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")
-KEEP_MEMORY = {-3: 2**25, -1: 2**28, -2: 2**26}  # glibc's M_MMAP_THRESHOLD, M_TRIM_THRESHOLD and M_TOP_PAD
+# glibc's M_MMAP_THRESHOLD, M_TRIM_THRESHOLD, M_TOP_PAD and M_ARENA_MAX: what is kept is shared by all threads.
+KEEP_MEMORY = {-3: 2**25, -1: 2**28, -2: 2**26, -8: 1}
 
 
 def cores() -> int:

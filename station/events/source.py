@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from common.files import unicode_name
 from station.events.event import Clock
 from station.recordings import Recording, Snapshot
-from station.recordings.timing import began_utc_s, is_unbroken  # noqa: F401
+from station.recordings.timing import began_utc_s
 
 
 @dataclass(frozen=True)

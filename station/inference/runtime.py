@@ -14,4 +14,5 @@ def session(model: ModelProto) -> InferenceSession:
     """It computes on the calling thread, and any number of threads may call it at once."""
     options = SessionOptions()
     options.intra_op_num_threads = 1
+    options.enable_cpu_mem_arena = False  # Each member would keep a heap of its own.
     return InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])

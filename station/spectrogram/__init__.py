@@ -53,7 +53,7 @@ def analyse(snapshots: Sequence[np.ndarray], precision: type = np.float16, dc: c
 
 def block_size(samples: float) -> int:
     """The snapshots of so many samples that one thread should be given at a time."""
-    return 3 * BLOCK if 0 < samples <= SHORT_SAMPLES else BLOCK
+    return 2 * BLOCK if 0 < samples <= SHORT_SAMPLES else BLOCK
 
 
 def record(precision: type = np.float16) -> np.dtype:
