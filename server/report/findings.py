@@ -50,7 +50,7 @@ def incidents(metrics: Metrics) -> list[str]:
         for entry in log.rounds:
             happened = {
                 f"the update from {name} was left out, since {entry.refused}": entry.refused,
-                f"{name} objected to the new model, since {entry.objection}": entry.objection,
+                f"{name} objected, since {entry.objection}": entry.objection,
                 "the new model was held back, and the one before stays": entry.held_back,
                 f"{name} keeps the model of round {entry.keeps}, and is scored by it": entry.keeps is not None,
             }
@@ -95,7 +95,7 @@ def _against(scores: Scores, model: str) -> str:
 
 def _worth(scores: Scores, without: str, part: str, unused: str | None) -> str:
     if not scores.scoring(OURS, without):
-        return f"This run did not measure what {part} is worth. {unused or 'Set compare = true for that.'}"
+        return f"This run did not measure what {part} is worth. {unused or 'A simulation with compare = true does.'}"
     theirs, ours = _errors(scores, without)
     effect = f"{'saved' if theirs > ours else 'cost'} {abs(theirs - ours):,}" if theirs != ours else "changed nothing"
     # Twice the deviation of the difference of two Poisson counts. Other seeds may differ by more than that.

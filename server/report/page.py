@@ -58,7 +58,7 @@ def _template() -> Template:
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"percent": findings.percent, "counted": findings.counted, "spaced": charts.spaced}
-    environment.filters |= {"number": "{:,}".format, "duration": _duration, "text": as_text, "origin": scores.origin}
+    environment.filters |= {"number": "{:,}".format, "duration": _duration, "text": as_text}
     environment.globals |= {"summary": summary, "charts": charts, "gallery": gallery, "is_right": is_right}
     environment.globals |= {"OURS": scores.OURS, "MEANINGS": scores.MEANINGS, "COLOURS": COLOURS, "axes": _axes}
     environment.globals["scale"] = [to_hex(colormaps[gallery.COLOUR_MAP](step / 10)) for step in range(11)]

@@ -9,7 +9,7 @@ from common.metrics import Metrics, Score
 from common.run_folder import RunFolder
 from common.settings.flat import as_text
 from server.report.findings import incidents, percent
-from server.report.scores import OURS, Scores, origin
+from server.report.scores import OURS, Scores
 from server.report.side_by_side import SideBySide
 
 __all__ = ["HEADINGS", "cells", "percent", "print_side_by_side", "print_summary"]
@@ -38,11 +38,8 @@ def print_summary(metrics: Metrics, run: RunFolder, width: int | None = None) ->
     stopped_at = None if metrics.finished else scores.round
     for name, models in scores.by_station.items():
         log = metrics.stations[name]
-        add(
-            [name, f"{sum(log.holdings.test.values()):,} test", origin([log])],
-            models,
-            scores.behind(name) or stopped_at,
-        )
+        tested, origin = sum(log.holdings.test.values()), "simulated" if log.simulated else "own folder"
+        add([name, f"{tested:,} test", origin], models, scores.behind(name) or stopped_at)
     if len(scores.by_station) > 1:
         shared = [model for model in scores.totals if scores.scoring(model) == list(scores.by_station)]
         add(["total"], {model: scores.totals[model] for model in shared}, stopped_at)

@@ -73,7 +73,7 @@ All this is one seed: <code>jamwatch sweep</code> gives the spread over several.
 <h2>Station by station</h2>
 <p>The errors of each model. Recall and false alarms are jamwatch's.
 {{- " A station's name opens its details." if not unfolded }}</p>
-<div class="scroll"><table>
+<div class="scroll"><table class="wide">
 <thead><tr><th>station</th>{% for model in scores.totals | reverse %}<th>{{ model }}</th>{% endfor %}
 <th>recall</th><th>false alarms</th><th>updates left out</th><th>labels</th><th>test snapshots</th></tr></thead>
 {% for name, log in metrics.stations.items() %}
@@ -94,7 +94,9 @@ All this is one seed: <code>jamwatch sweep</code> gives the spread over several.
 {% for name, log in metrics.stations.items() %}
 {% set held, own = log.holdings, scores.by_station.get(name, {}) %}{% set specimens, picture = pictures(name) %}
 <details class="station"{{ " open" if unfolded }}><summary><h2>{{ name }}</h2></summary>
-<p id="station-{{ loop.index }}">{{ log.kind | capitalize }} station, {{ [log] | origin }}. Labels:
+<p id="station-{{ loop.index }}">
+{{ log.kind | capitalize }} station, {{ "simulated" if log.simulated else "from its own folder" }}.
+Labels:
 {% for label, count in held.labels | dictsort %}{{ count }} {{ label }}{{ ", " if not loop.last }}
 {%- else %}not one{% endfor %}.
 {{ held.unlabelled | number }} unlabelled and {{ held.test.values() | sum | number }} test snapshots.

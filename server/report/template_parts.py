@@ -39,7 +39,8 @@ svg .title { font-size: 13px; font-weight: 600; fill: #1f2328 } svg .end { text-
 @page { margin: 14mm }
 @media print {
   body { font-size: 11px; margin: 0; padding: 0 }
-  .scroll { overflow: visible } th, td { padding: .1rem .35rem } tr > :first-child { position: static }
+  .scroll { overflow: visible } th, td { padding: .1rem .3rem } tr > :first-child { position: static }
+  .wide { font-size: .8em } h2 { font-size: 1.4em } h3 { font-size: 1.1em }
   .pictures { grid-template-columns: repeat(4, 1fr); gap: .3rem }
   tr, svg, .row > div, .key { break-inside: avoid } h2, h3, summary, .key:has(+ .pictures) { break-after: avoid }
   details:not([open]) { display: none }
@@ -115,7 +116,7 @@ PARTS = """\
 {% macro confusion(caption, score, classes) %}
 {% set truths, all = axes(score, classes) %}
 <div><h3>{{ caption }}</h3>
-{% for answers in all | batch(14) %}
+{% for answers in all | batch(10) %}
 <div class="scroll"><table>
 <thead><tr><th>label \\ answer</th>
 {% for answer in answers %}<th><span class="upright">{{ answer }}</span></th>{% endfor %}</tr></thead>
@@ -134,7 +135,7 @@ PARTS = """\
 {% macro rounds(all) %}
 {% set shown = all | spaced(20) %}
 <h3>Rounds{% if shown | length < all | length %}: a selection, and more in results.csv{% endif %}</h3>
-<div class="scroll"><table class="narrow">
+<div class="scroll"><table class="narrow wide">
 <thead><tr><th>round</th>{{ headings() }}<th>voted on</th><th>accepted</th><th>right</th><th>as jammed</th>
 <th>jammers right</th><th>members differ</th><th>update</th></tr></thead>
 {% for entry in shown %}

@@ -102,15 +102,16 @@ def test_a_run_records_its_version_command_data_and_settings(stopped, tiny_run):
 
 def test_the_gate_and_the_jammer_pseudo_labels_are_told_of(tiny_run):
     metrics = tiny_run.results.model_copy(deep=True)
+    del metrics.stations["lab"]
     for log in (metrics.stations["east"], metrics.stations["west"]):
-        counts = {"accepted": {"none": 20, "chirp": 5}, "jammers_checked": 4, "jammers_right": 3}
-        log.rounds[1].vote = log.rounds[1].vote.model_copy(update=counts)
+        counts = {"voted": 40, "accepted": {"none": 20, "chirp": 5}, "jammers_checked": 4, "jammers_right": 3}
+        log.rounds = [RoundLog(round=2, vote=log.rounds[1].vote.model_copy(update=counts))]
         log.rounds += [RoundLog(round=number, held_back=True) for number in (3, 4, 6)]
     log.rounds[-1].objection, log.rounds[-1].contradicted = "it alarms", 2
     assert set(incidents(metrics)) == {
         "west did not train on 2 labels, which its review page asks about",
         "Rounds 3 to 4, 6: the new model was held back, and the one before stays",
-        "Round 6: west objected to the new model, since it alarms",
+        "Round 6: west objected, since it alarms",
     }
     *_, last = findings(Scores(metrics, {}), tiny_run.settings)
     assert last.endswith("50 of 80 snapshots, 10 of them as jammed. Of the 8 whose truth is known, 6 were right.")
@@ -172,7 +173,9 @@ def test_a_printed_page_keeps_every_column_and_a_phone_can_read_every_picture(ti
     west = tiny_run.results.stations["west"].model_copy(deep=True)
     west.holdings.test = dict.fromkeys(classes[:2], 1)
     west.rounds[1].score.confusion = {name: {name: 12_345, "none": 6789} for name in classes}
-    west.rounds[1].vote = west.rounds[1].vote.model_copy(update=dict.fromkeys(["right", "checked", "voted"], 2000))
+    west.rounds[1].vote = west.rounds[1].vote.model_copy(
+        update=dict.fromkeys(["right", "checked", "jammers_right", "jammers_checked"], 2000)
+    )
     west.rounds[1].refused = "it is not connected"
     metrics = Metrics(
         classes=classes, stations={"west": west} | {f"{'w' * (5 if n else 60)}-{n}": west for n in range(30)}
