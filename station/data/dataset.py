@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from common.classes import INTERFERENCE, NONE
+from common.classes import NONE
 from common.errors import InputError
 from common.metrics import Holdings
 from common.seeds import generator
@@ -73,11 +73,6 @@ class Dataset:
     @property
     def test(self) -> np.ndarray:
         return np.array([row for row in np.flatnonzero(self.held_out & self.usable) if self.entry(row).label], int)
-
-    def known_labels(self, classes: tuple[str, ...]) -> np.ndarray:
-        """The labels of `labelled`. One that the model has no output for yet still says that there is a jammer."""
-        labels = self.labels[self.labelled]
-        return np.where(np.isin(labels, classes), labels, INTERFERENCE)
 
     def holdings(self) -> Holdings:
         return Holdings(

@@ -29,7 +29,6 @@ from station.monitor.folder_source import FolderSource
 from station.monitor.health import SILENCE_S, News, Watchdog
 from station.monitor.keeping import BUDGET_MB
 from station.monitor.keeping.keeper import Keeper
-from station.monitor.metrics import serving_metrics
 from station.monitor.models import Models
 from station.monitor.stream_source import NAME, StreamSource, describe_input
 from station.recordings import Facts
@@ -76,6 +75,8 @@ def monitor(
         name = NAME if listener else printable(str(source))
         log.info("watching %s with model %s; events are kept in %s", name, models.classifier.version, database.home)
         if outlets.metrics_port is not None:
+            from station.monitor.metrics import serving_metrics  # It takes memory, even unused.
+
             stack.enter_context(serving_metrics(into, outlets.metrics_port))
         pipeline = database.pipeline(named or station, rule)
         watchdog = Watchdog(database.health(), time.monotonic(), silence_s or (SILENCE_S if listener else None))

@@ -76,7 +76,6 @@ def monitor(
     facts: options.StatedFacts,
 ) -> None:
     """Watch a folder or a stream, and keep its events."""
-    from station.alerts.addresses import open_addresses
     from station.alerts.alert import AlertFile
     from station.events.export import STANDARD_OUTPUT, describe
     from station.events.tracking import Rule
@@ -92,9 +91,11 @@ def monitor(
         logging.getLogger(package).setLevel(logging.INFO)
     into = into or (Path("stations", station or "stream") if piped else source)
     samples = FileIO(0, closefd=False) if piped else source
-    if not notify:
+    if notify:
+        from station.alerts.addresses import open_addresses  # Apprise takes memory, even unused.
+    else:
         _mention_unused_addresses(into)
-    outlets = Outlets(open_addresses(notify or ()), AlertFile(alerts).write if alerts else None, metrics)
+    outlets = Outlets(open_addresses(notify) if notify else (), AlertFile(alerts).write if alerts else None, metrics)
     rule = Rule(gap_s, least)
     for event in loop.monitor(run, samples, into, station, facts, rule, once, outlets, silence_s, keep_mb):
         if alerts != STANDARD_OUTPUT:

@@ -26,7 +26,8 @@ DAYS, DAY_S, WEEK_S = 30, 86_400, 7 * 86_400
 CARS_A_DAY = 3
 QUIET_PAUSE_S = 1200
 NEW_TYPE, NEW_TYPE_DAY, NEW_TYPE_SHARE = "crossed", 10, 0.25
-CABLE_TILT_DB, CABLE_SPUR, CABLE_S = 3, (0.21, -18.0), 90
+CABLE_TILT_DB, CABLE_SPUR = 3, (0.21, -18.0)
+SETTLING_S = 90  # A floor is learned within a minute, so the stream is whole when it begins or changes.
 GPS_AHEAD_S = 1.4e9 - utc_from_gps(1.4e9)
 
 
@@ -36,6 +37,7 @@ class Road:
     site: Session
     passes: list[Pass]
     seed: int
+    first_day: int = 0
     cable_day: int | None = None  # at whose start the antenna cable is changed
 
     @classmethod
@@ -57,8 +59,8 @@ class Road:
         """One block for each snapshot."""
         start_s, road, rng = day * DAY_S, self.site, generator(self.seed, "month", self.name, day)
         moments = dict.fromkeys(range(start_s, start_s + DAY_S, QUIET_PAUSE_S), Moment())
-        if day == self.cable_day:
-            moments |= dict.fromkeys(range(start_s, start_s + CABLE_S), Moment())
+        if day in (self.first_day, self.cable_day):
+            moments |= dict.fromkeys(range(start_s, start_s + SETTLING_S), Moment())
         if self.cable_day is not None and day >= self.cable_day:
             old = road.receiver
             road = replace(

@@ -48,6 +48,7 @@ def month(bench: Bench, seed: int = 1, every_days: int = 3) -> str:
     shutil.rmtree(path, ignore_errors=True)
     roads = {name: Road.draw(name, bench.size(), seed) for name in NAMES}
     roads[RECABLED] = replace(roads[RECABLED], cable_day=CABLE_DAY)
+    roads[LATE] = replace(roads[LATE], first_day=LATE_DAY)
     with ExitStack() as stack:
         network, sizes = Month(scenario, path, roads, stack), []
         for day in range(DAYS):
@@ -88,7 +89,7 @@ class Month:
 
     def live(self, day: int, has_round: bool) -> None:
         for name in NAMES:
-            if day == (LATE_DAY if name == LATE else 0):
+            if day == self.roads[name].first_day:
                 self.masts[name] = mast = Mast(
                     self.roads[name], self.path / name, self.stack.enter_context(ExitStack())
                 )
@@ -141,8 +142,8 @@ class Month:
 
     def tally(self, days: range) -> Counter[str]:
         counts: Counter[str] = Counter()
-        for name, mast in self.masts.items():
-            since = max(days.start, LATE_DAY * (name == LATE))
+        for mast in self.masts.values():
+            since = max(days.start, mast.road.first_day)
             counts += tally(mast.road.passes, mast.events(), range(since, days.stop))
         return counts
 
