@@ -10,6 +10,7 @@ from common.protocol.messages import Reply, Response
 
 VETO = 1 / 3  # of the stations that have checked a model
 MOST_SUSPECTS = 3  # Each costs the stations another check.
+FEWEST_DISPUTED = 3  # One or two such labels turn up at a sound station, too.
 LIKELY_SOURCE = "it is the likely source of a worse model: stations reject that with its update, and accept it without"
 SUSPENDED = "its labels were the likely source of a worse model in round {}, and have not changed since"
 
@@ -34,19 +35,25 @@ class Spool:
             yield (task, reply.model_copy(update={"examples": 0}), []) if name in names else (task, reply, payload)
 
 
-def is_rejected(verdicts: Mapping[str, Reply]) -> bool:
-    return sum(bool(reply.objection) for reply in verdicts.values()) >= max(VETO * len(verdicts), 1)
+def is_rejected(verdicts: Mapping[str, Reply], without: Collection[str] = ()) -> bool:
+    objections = [bool(reply.objection) for name, reply in verdicts.items() if name not in without]
+    return sum(objections) >= max(VETO * len(objections), 1)
+
+
+def is_mended(first: Mapping[str, Reply], second: Mapping[str, Reply], left_out: Collection[str]) -> bool:
+    """Wrong labels spoil a station's own checks too, so it has no vote once the others have rejected its update."""
+    return not is_rejected(second, left_out if is_rejected(first, left_out) else ())
 
 
 def suspects(used: Mapping[str, Reply], round_: int) -> list[set[str]]:
     """The stations to leave out, attempt by attempt: first those whose `none` labels the ensemble disputes most.
 
-    Among equals it is another's turn in each round. The last attempt is without all that have such labels.
+    Among equals it is another's turn in each round. The last attempt is without all that have several such labels.
     """
     names = sorted(used)
     turn = round_ % max(len(names), 1)
     ranked = sorted(names[turn:] + names[:turn], key=lambda name: -used[name].disputed)
-    disputing = {name for name in names if used[name].disputed}
+    disputing = {name for name in names if used[name].disputed >= FEWEST_DISPUTED}
     attempts = [{name} for name in ranked[:MOST_SUSPECTS]] + [disputing] * (len(disputing) > 1)
     return [left_out for left_out in attempts if len(left_out) < len(names)]
 
@@ -65,5 +72,5 @@ def suspended(logs: Mapping[str, StationLog], replies: Mapping[str, Reply], roun
 
 
 def suspend(station: StationLog, reply: Reply, round_: int) -> None:
-    if reply.disputed:
+    if reply.disputed >= FEWEST_DISPUTED:
         station.suspension = Suspension(round=round_, labels=station.holdings.labels)

@@ -1,7 +1,7 @@
 """The rounds of one group of stations: train, average, check, and take the new model or hold it back."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -57,30 +57,30 @@ class Rounds:
                 return self._after(version, feedback.compress(changes, round_, after))
 
             new = without(set())
-            verdicts = self._checked(new, replies, after)
-            self._note(round_, replies, verdicts)
-            sources: set[str] = set()
-            used = {name: r for name, r in replies.items() if logs[name].at(round_).is_used}
-            for left_out in gate.suspects(used, round_):
-                if gate.is_rejected(verdicts):
-                    sources, new = left_out, without(left_out)
-                    verdicts = self._checked(new, replies, after)
+            first = verdicts = self._checked(new, replies, suspended, after)
+            self._note(round_, replies, first)
+            used = {name: reply for name, reply in replies.items() if logs[name].at(round_).is_used}
+            rejected, sources = gate.is_rejected(first), set[str]()
+            for left_out in gate.suspects(used, round_) if rejected else ():
+                verdicts = self._checked(new := without(left_out), replies, suspended, after)
+                if gate.is_mended(first, verdicts, left_out):
+                    rejected, sources = False, left_out
+                    break
 
-        if held_back := gate.is_rejected(verdicts):
-            log.warning("Round %d is held back: stations reject its model, and no one update is the cause", round_)
-            nothing = encode(np.zeros(card.size, np.float32), card.architecture, self.scenario.link.bits)
-            sources, new = set(), self._after(version, [nothing] * len(version.model.members))
-        for name in names:
+        for name, reply in sorted(replies.items()):
             entry = logs[name].at(round_)
-            entry.held_back, entry.slip = held_back, verdicts[name].slip if name in verdicts else 0
+            entry.held_back, entry.examples = rejected, reply.examples
+            entry.slip = verdicts[name].slip if name in verdicts else 0
             if reason := gate.LIKELY_SOURCE if name in sources else suspended.get(name):
                 log.warning("Round %d: %s is left out, since %s", round_, name, reason)
                 entry.refused = reason
-            if name in used or name in suspended:
-                entry.examples = replies[name].examples
-        for name in sources:
-            gate.suspend(logs[name], replies[name], round_)
-        return new
+            if name in sources:
+                gate.suspend(logs[name], reply, round_)
+        if not rejected:
+            return new
+        log.warning("Round %d is held back: stations reject its model, whichever suspect is left out", round_)
+        nothing = encode(np.zeros(card.size, np.float32), card.architecture, self.scenario.link.bits)
+        return self._after(version, [nothing] * len(version.model.members))
 
     def tasks(self, step: Step, stations: Sequence[StationSpec], card: ModelCard) -> list[Task]:
         logs = self.metrics.stations
@@ -114,8 +114,10 @@ class Rounds:
         later = card.model_copy(update={"round": card.round + 1, "classes": classes, "joined": joined})
         return version.after(changes, later)
 
-    def _checked(self, new: ModelVersion, replies: dict[str, Reply], after: int) -> dict[str, Reply]:
-        """What the stations that have just trained say of `new`. One that cannot say has no vote."""
+    def _checked(
+        self, new: ModelVersion, replies: dict[str, Reply], suspended: Collection[str], after: int
+    ) -> dict[str, Reply]:
+        """What the stations that have just trained say of `new`. One that is suspended or cannot say has no vote."""
         card, logs = new.model.card, self.metrics.stations
         present = [s for s in self.learners if s.name in replies and not replies[s.name].failure]
         if not self.scenario.gate.models or new.digest == new.base:
@@ -128,7 +130,7 @@ class Rounds:
         for name, reply in sorted(verdicts.items()):
             if reply.failure:
                 log.warning("Round %d: %s has not checked the model, since %s", card.round, name, reply.failure)
-        return {name: reply for name, reply in verdicts.items() if not reply.failure}
+        return {name: reply for name, reply in verdicts.items() if not (reply.failure or name in suspended)}
 
     def _note(self, round_: int, replies: dict[str, Reply], verdicts: dict[str, Reply]) -> None:
         for name, reply in sorted(replies.items()):
@@ -136,7 +138,7 @@ class Rounds:
             entry.objection = verdicts[name].objection if name in verdicts else None
             if entry.objection:
                 log.warning("Round %d: %s objects, since %s", round_, name, entry.objection)
-            if reply.contradicted > self.metrics.stations[name].at(round_ - 1).contradicted:
+            if reply.contradicted and not self.metrics.stations[name].at(round_ - 1).contradicted:
                 log.warning("Round %d: %s has labels to review, which the ensemble contradicts", round_, name)
             entry.contradicted, entry.held_back = reply.contradicted, False
 

@@ -70,7 +70,7 @@ def _check(task: Task, changes: Payload, old: Model | None) -> Reply:
         save_file({str(index): np.frombuffer(data, np.uint8) for index, data in enumerate(changes)}, scratch)
     objection, slip = judge(task, old, str(task.base), new)
     if objection:
-        log.warning("Round %d: %s objects, since %s", task.round, task.station.name, objection)
+        log.info("Round %d: %s objects, since %s", task.round, task.station.name, objection)
         if task.scenario.federate and not _kept(own := _home(task).model):  # The others may outvote it.
             save_model(old, own)
     return Reply(objection=objection, slip=slip)
