@@ -32,7 +32,7 @@ MARGINS: dict[Kind, float] = {
     "clean labels": 0.05,
     "labelled jammers": 0.05,
     "quiet snapshots": 0.05,
-    "made jammers": 0.1,
+    "made jammers": 0.12,
 }
 SIGMAS = 2
 SLIP_KEPT = 0.9  # from one round to the next

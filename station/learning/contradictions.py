@@ -21,13 +21,14 @@ from station.data.dataset import Dataset
 from station.data.folder import Entry
 from station.inference.decision import interference
 from station.inference.ensemble import Ensemble
-from station.recordings.clock import utc_in_name
+from station.recordings.timing import began_utc_s
 from station.spectrogram import WHOLE
 
 CONFIRMED_FILE = "confirmed.json"  # in the station folder
 FIRMLY_CLEAN, PLAINLY_CLEAN, DISPUTED, FIRMLY_JAMMED = 0.05, 0.2, 0.5, 0.75  # probabilities of interference
 ALIKE = 0.65  # the distance between two spectra over the floor, as a share of the larger one's norm
 FEWEST_OCCASIONS = 4  # So many labels that say the same are no slip.
+CARELESS_OCCASIONS, CARELESS_SHARE = 3, 0.1  # With so many slips, no `none` label at which it alarms is believed.
 OCCASION_S = 30  # A car is heard on three at most.
 
 
@@ -72,10 +73,14 @@ def contradictions(ensemble: Ensemble, dataset: Dataset, rows: np.ndarray, holdi
         confirmed = np.array([each in vouched for each in stated])
         occasions = _occasions([dataset.entry(row) for row in rows], clean & (jammed <= PLAINLY_CLEAN))
         waiting = silent & ~confirmed & (len(set(occasions[silent])) < FEWEST_OCCASIONS)
-        for index, alike in zip(np.flatnonzero(alarming), _alike(dataset, rows, alarming) & clean, strict=True):
-            waiting[index] = len(set(occasions[alike])) < FEWEST_OCCASIONS and not confirmed[alike].any()
-        faint = clean & ~alarming & (jammed > PLAINLY_CLEAN)
-        waiting |= faint & ~confirmed & np.isin(occasions, occasions[waiting & clean])  # the ends of the same pass
+        if alarming.any():
+            alike = _alike(dataset, rows, doubted := clean & (jammed > PLAINLY_CLEAN)) & clean
+            unvouched, rare = np.zeros((2, len(rows)), bool)
+            unvouched[doubted] = ~alike[:, confirmed].any(axis=1)
+            rare[doubted] = [len(set(occasions[each])) < FEWEST_OCCASIONS for each in alike]
+            slips = occasions[alarming & rare & unvouched]
+            careless = len(set(slips)) >= CARELESS_OCCASIONS and len(slips) > CARELESS_SHARE * clean.sum()
+            waiting |= unvouched & (careless | np.isin(occasions, slips))  # The faint ends of a pass go with it.
     disputed = int(np.count_nonzero(clean & ~waiting & (jammed > DISPUTED)))
     return Contradictions(LabelList(labels=tuple(_labelled(dataset, row) for row in rows[waiting])), disputed)
 
@@ -113,5 +118,5 @@ def _occasions(entries: list[Entry], quiet: np.ndarray) -> np.ndarray:
 
 
 def _utc_s(entry: Entry) -> float | None:
-    began_s = utc_in_name(entry.recording.path)
+    began_s = began_utc_s(entry.recording)
     return entry.snapshot.utc_s or (began_s and began_s + entry.snapshot.start_s)

@@ -8,7 +8,8 @@ from jamwatch.cli.options import StationPath
 
 
 def rollback(
-    folder: StationPath, undo: Annotated[bool, typer.Option("--undo", help="Go forward again.")] = False
+    folder: StationPath,
+    undo: Annotated[bool, typer.Option("--undo", help="Go forward again, or to a model refused as worse.")] = False,
 ) -> None:
     """Make a monitor go back to the model before, until a new one comes."""
     from station.monitor.database import open_database
