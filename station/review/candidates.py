@@ -55,6 +55,9 @@ class Candidates:
     def labelled(self, statements: Iterable[Statement]) -> list[Candidate]:
         """The middle snapshot of each."""
         places = dict.fromkeys((each.file, each.snapshots[len(each.snapshots) // 2]) for each in statements)
+        return self.at(places)
+
+    def at(self, places: Iterable[Place]) -> list[Candidate]:
         return list(filter(None, map(self._own, places)))
 
     def evidence(self, event: int | None = None) -> list[Candidate]:

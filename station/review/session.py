@@ -19,15 +19,17 @@ from station.learning.active import worth_asking
 from station.monitor.database import Database, has_database, open_database
 from station.recordings import Facts
 from station.recordings.clock import utc_text
-from station.review import edits
+from station.recordings.spectrum import spread
+from station.review import contradicted, edits
 from station.review.candidates import Candidate, Candidates
 from station.review.files import refusal_to_write
-from station.review.labelled import LabelledFolder, Statement
+from station.review.labelled import LabelledFolder, Place, Statement
 from station.review.verdicts import ALL, verdicts
 from station.review.views import View, draw
 from station.spectrogram import analyse
 
 EVENTS_SHOWN, LABELS_SHOWN = 20_000, 40
+CONTRADICTED_SHOWN = 10
 EVENTS_WATCHED = 100  # Only the latest can still grow.
 Json = dict[str, Any]
 
@@ -65,11 +67,12 @@ class ReviewSession:
                 self.folder.problems.append(str(error))
         pool = self._judged(self.candidates.unlabelled())
         self.opinions = {candidate.digest: self.opinions[candidate.digest] for candidate in pool}
+        opinions, first = list(self.opinions.values()), self._second_looks()
         if not pool:
-            return []
-        votes, features, answers = zip(*self.opinions.values(), strict=True)
+            return first
+        votes, features, answers = zip(*opinions, strict=True)
         questions = worth_asking(Opinions(np.stack(votes, axis=1), np.array(features), np.array(answers)))
-        return [self._card(pool[question.row], question.group) for question in questions]
+        return first + [self._card(pool[question.row], question.group) for question in questions]
 
     def evidence(self, event: int) -> list[Json]:
         if any(not each.place and (self.folder.path / each.file).exists() for each in self.candidates.evidence(event)):
@@ -89,7 +92,7 @@ class ReviewSession:
         own = self.folder.settings.new_classes
         classes = dict.fromkeys([*CLASSES, *self.classifier.card.classes, *reversed(own), INTERFERENCE])
         counts = Counter(each.label for each in self._given())
-        refusal = refusal_to_write(self.folder.table)
+        refusal, waiting = refusal_to_write(self.folder.table), self._waiting()
         return {
             "station": self.station or unicode_name(self.folder.path.name),
             "model": self.classifier.version,
@@ -99,6 +102,7 @@ class ReviewSession:
             "problems": [unicode_name(problem) for problem in self.folder.problems],
             "classes": [{"name": name, "labels": counts[name], "own": name in own} for name in classes],
             "labels": {id: label for id, each in self.shown.items() if (label := self.candidates.label(each))},
+            "contradicted": [id for id, each in self.shown.items() if each.place in waiting],
         } | self._about_events()
 
     def events(self) -> list[Json]:
@@ -115,10 +119,25 @@ class ReviewSession:
     def label(self, id: str, shown: str | None, label: str | None) -> None:
         edits.relabel(self.candidates, self._candidate(id), shown, label)
 
+    def confirm(self, id: str, shown: str) -> None:
+        """A contradicted label is right after all. From the next round it is trained on, as are those like it."""
+        self.folder.refresh()
+        if not (place := self._candidate(id).place) or self._waiting().get(place) != shown:
+            raise InputError("this label no longer waits to be confirmed: load the page again")
+        contradicted.confirm(self.folder, place, shown)
+
     def rename(self, old: str, new: str) -> str | None:
         """A file for whose sake the old name stays declared."""
         user = edits.rename(self.folder, old, new)
         return unicode_name(user) if user else None
+
+    def _waiting(self) -> dict[Place, str]:
+        return contradicted.waiting(self.run, self.station, self.folder)
+
+    def _second_looks(self) -> list[Json]:
+        places = list(self._waiting())
+        chosen = [places[index] for index in spread(len(places), CONTRADICTED_SHOWN)] if places else []
+        return [self._card(candidate) for candidate in self._judged(self.candidates.at(chosen))]
 
     def _given(self) -> list[Statement]:
         return [each for each in self.folder.statements if each.label and not each.test]

@@ -22,6 +22,11 @@ class Label(BaseModel):
     label: Word | None  # None removes it.
 
 
+class Confirmation(BaseModel):
+    id: str
+    shown: str
+
+
 class Renaming(BaseModel):
     old: str
     new: Word
@@ -65,6 +70,11 @@ def web_app(session: ReviewSession) -> FastAPI:
     def label(given: Label) -> None:
         with one_at_a_time:
             session.label(given.id, given.shown, given.label)
+
+    @app.post("/api/confirm")
+    def confirm(given: Confirmation) -> None:
+        with one_at_a_time:
+            session.confirm(given.id, given.shown)
 
     @app.post("/api/rename")
     def rename(renaming: Renaming) -> Json:

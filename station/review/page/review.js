@@ -5,10 +5,12 @@ import { dialogIsOpen, openDialog } from "./dialog.js";
 import { $, dot, element, once, replace } from "./elements.js";
 import { showEvents } from "./events.js";
 import {
-  chooseQuestions, current, give, labelOf, move, openEarlier, openEvent, openQuestions, proposal, refresh, rename, sitting, undo,
+  chooseQuestions, current, give, isContradicted, isSettled, labelOf, move, openEarlier, openEvent, openQuestions, proposal,
+  refresh, rename, sitting, undo,
 } from "./sitting.js";
 
 const REFRESH_MS = 2000;
+const SECOND_LOOK = "The model contradicts this label: give it again, or change it";
 let busy = false;
 
 function say(text = "", bad = false) {
@@ -66,7 +68,7 @@ function commands() {
   const earlier = topic.earlier !== undefined;
   const more = () => (earlier ? openEarlier(topic.earlier, topic.page + 1) : chooseQuestions());
   return [
-    labelling("Enter", proposal(), true, `${labelOf(card) ? "Keep" : "Confirm"} ${proposal() ?? ""}`),
+    labelling("Enter", proposal(), !isContradicted(card), `${labelOf(card) ? "Keep" : "Confirm"} ${proposal() ?? ""}`),
     labelling("H", "none"),
     labelling("J", "interference"),
     { key: "N", text: "New class", run: nameClass, on: Boolean(card) },
@@ -117,9 +119,9 @@ function showStation() {
 
 function show() {
   const { filed, topic, cards, place, events } = sitting;
-  const done = cards.length ? `${cards.filter(labelOf).length} of ${cards.length} labelled` : "";
+  const done = cards.length ? `${cards.filter(isSettled).length} of ${cards.length} labelled` : "";
   const earlier = topic.earlier !== undefined && `Labelled ${topic.earlier || "earlier"}`;
-  const heading = topic.event ? `Evidence of event ${topic.event}` : earlier || "Worth labelling";
+  const heading = topic.event ? `Evidence of event ${topic.event}` : earlier || (isContradicted(current()) ? SECOND_LOOK : "Worth labelling");
   replace($("topic"), [element("span", {}, `${heading} `), element("span", { className: "quiet" }, done)]);
   $("empty").textContent = topic.event ? "No snapshot of it was kept." : earlier ? "There are none." : "Nothing is waiting for a label.";
   showStation();

@@ -5,7 +5,7 @@ import { ask } from "./server.js";
 
 const UNDO = `undo ${location.pathname}`;
 export const sitting = {
-  filed: { labels: {}, classes: [], verdicts: {}, problems: [] },
+  filed: { labels: {}, classes: [], verdicts: {}, problems: [], contradicted: [] },
   events: [],
   questions: [],
   topic: {}, // {} for the questions, { event }, or { earlier, page } where `earlier` is a label or "" for all
@@ -19,6 +19,8 @@ let [asked, answered] = [0, 0];
 
 export const current = () => sitting.cards[sitting.place];
 export const labelOf = (card) => sitting.filed.labels[card?.id] ?? null;
+export const isContradicted = (card) => sitting.filed.contradicted.includes(card?.id);
+export const isSettled = (card) => Boolean(labelOf(card)) && !isContradicted(card);
 
 export async function refresh() {
   const number = ++asked;
@@ -36,7 +38,7 @@ export async function refresh() {
 
 async function open(topic, cards) {
   await refresh();
-  Object.assign(sitting, { topic, cards, place: Math.max(cards.findIndex((card) => !labelOf(card)), 0) });
+  Object.assign(sitting, { topic, cards, place: Math.max(cards.findIndex((card) => !isSettled(card)), 0) });
 }
 
 export const openQuestions = () => open({}, sitting.questions);
@@ -80,9 +82,11 @@ export async function give(label) {
   if (label !== shown) {
     await change(card, shown, label);
     remember([...sitting.history, { card, before: shown, after: label }]);
+  } else if (isContradicted(card)) {
+    await ask("confirm", { id: card.id, shown }).finally(refresh);
   }
   if (label === null) return "Label removed.";
-  const waiting = sitting.cards.flatMap((each, index) => (labelOf(each) ? [] : [index]));
+  const waiting = sitting.cards.flatMap((each, index) => (isSettled(each) ? [] : [index]));
   const next = waiting.find((index) => index > sitting.place) ?? waiting[0];
   if (next === undefined) move(shown ? 1 : 0);
   else sitting.place = next;

@@ -19,6 +19,7 @@ from common.pages.guard import guarded_server, listen
 from jamwatch.cli.station.events import events as list_events
 from station.inference.classifier import Classifier
 from station.inference.ensemble import Opinions
+from station.learning.contradictions import CONFIRMED_FILE, Labelled, LabelList
 from station.recordings import Facts
 from station.recordings.clock import utc_text
 from station.recordings.facts import nearest_settings
@@ -66,9 +67,9 @@ def serve(run, folder, servers, monkeypatch):
 
     monkeypatch.setattr(Classifier, "opinions", opinions)
 
-    def start(run=run, folder=folder):
+    def start(run=run, folder=folder, station=None):
         listening = servers.enter_context(listen(0))
-        address, server = guarded_server(web_app(ReviewSession(run, folder, None, Facts())), listening)
+        address, server = guarded_server(web_app(ReviewSession(run, folder, station, Facts())), listening)
         (thread := threading.Thread(target=server.run, args=[[listening]])).start()
         servers.callback(thread.join)
         servers.callback(setattr, server, "should_exit", True)
@@ -98,6 +99,20 @@ def test_a_label_is_changed_and_removed_after_a_restart_and_enter_keeps_it(page,
     page.driver.refresh()
     page.settle().press("u")
     assert given() == ["hopper"]
+
+
+def test_a_contradicted_label_is_confirmed_by_its_own_key_and_not_by_enter(page, serve, run, folder, record, tmp_path):
+    record("a", "+")
+    (folder / "labels.csv").write_text("file,label\na.sigmf-meta,none\n")
+    own = shutil.copytree(run, tmp_path / "run", ignore=shutil.ignore_patterns("cache", "simulated"))
+    waiting = LabelList(labels=(Labelled("a.sigmf-meta", 0, "none"),))
+    waiting.save(own / "stations/west/contradicted.json")
+    page.open(serve(own, station="west")).press(Keys.ENTER)
+    assert "contradicts" in page.text("#topic")
+    assert not (folder / CONFIRMED_FILE).exists()
+    page.press("h")
+    assert "contradicts" not in page.text("#topic")
+    assert LabelList.load(folder / CONFIRMED_FILE) == waiting
 
 
 def test_no_stray_class_is_left_and_a_class_is_renamed_and_deleted(page, serve, folder, record, given):
