@@ -6,12 +6,11 @@ from functools import lru_cache
 import numpy as np
 
 from common.classes import NONE
-from common.metrics import Score, VoteCount, is_right
+from common.metrics import JNR_STEP_DB, Score, VoteCount, is_right
 from station.data.dataset import FOLDERS_KEPT, Dataset
 from station.data.folder import read_truth
 from station.learning.vote import Verdict
 
-JNR_STEP_DB = 5
 _truths = lru_cache(FOLDERS_KEPT)(read_truth)
 
 

@@ -27,10 +27,12 @@ def pretrain(card: ModelCard, job: Job) -> tuple[Reply, Members]:
 def labels_only(model: Model, job: Job) -> Reply:
     """The pre-trained members, or else fresh ones, trained on this station's labels and nothing more."""
     scenario, training = job.scenario, job.scenario.labels_only
-    if not model.members:
-        model = _fresh(model.card, job, range(scenario.members))
-        from_scratch = scenario.pretraining.model_dump(include={"optimizer", "learning_rate", "frozen"})
-        training = training.model_copy(update=from_scratch)
+    if not model.members:  # They get the budget of pre-training and of all rounds.
+        narrow = model.card.model_copy(update={"width": min(scenario.pretraining.width, model.card.width)})
+        model = _fresh(narrow, job, range(scenario.members))
+        from_scratch = scenario.pretraining.model_dump(include={"optimizer", "learning_rate", "batch", "frozen"})
+        steps = scenario.pretraining.steps + scenario.rounds * scenario.training.steps
+        training = training.model_copy(update=from_scratch | {"steps": steps})
     examples = training_set_of(job.dataset, model.card, training, job.rng("lesson"))
     return evaluate(Ensemble(Model(model.card, job.train(model, examples, training))), job)
 

@@ -1,7 +1,5 @@
 """How labels are given, changed and removed in a station's files."""
 
-import fcntl
-import os
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from common.errors import InputError
+from station.data.live import labels_locked
 from station.data.table import Cells, can_name, edited
 from station.recordings.opener import open_recording
 from station.review import classes
@@ -67,14 +66,10 @@ def refusal_to_change(folder: LabelledFolder, statements: Sequence[Statement]) -
 
 @contextmanager
 def _editing(folder: LabelledFolder) -> Iterator[None]:
-    """From the files as they are now, and never at the same time as another `jamwatch review`."""
-    descriptor = os.open(folder.path, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    """From the files as they are now, and never at the same time as another `jamwatch review` or the monitor."""
+    with labels_locked(folder.path):
         folder.refresh()
         yield
-    finally:
-        os.close(descriptor)
 
 
 def _parted(folder: LabelledFolder, row: Statement, candidate: Candidate, word: str | None) -> list[Cells]:

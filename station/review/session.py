@@ -24,6 +24,7 @@ from station.review import contradicted, edits
 from station.review.candidates import Candidate, Candidates
 from station.review.files import refusal_to_write
 from station.review.labelled import LabelledFolder, Place, Statement
+from station.review.passes import asked_passes
 from station.review.verdicts import ALL, verdicts
 from station.review.views import View, draw
 from station.spectrogram import analyse
@@ -67,12 +68,13 @@ class ReviewSession:
                 self.folder.problems.append(str(error))
         pool = self._judged(self.candidates.unlabelled())
         self.opinions = {candidate.digest: self.opinions[candidate.digest] for candidate in pool}
-        opinions, first = list(self.opinions.values()), self._second_looks()
+        opinions, first = list(self.opinions.values()), self._second_looks() + self._passes()
         if not pool:
             return first
         votes, features, answers = zip(*opinions, strict=True)
         questions = worth_asking(Opinions(np.stack(votes, axis=1), np.array(features), np.array(answers)))
-        return first + [self._card(pool[question.row], question.group) for question in questions]
+        rest = [self._card(pool[question.row], question.group) for question in questions]
+        return first + [card for card in rest if all(card["id"] != shown["id"] for shown in first)]
 
     def evidence(self, event: int) -> list[Json]:
         if any(not each.place and (self.folder.path / each.file).exists() for each in self.candidates.evidence(event)):
@@ -133,6 +135,11 @@ class ReviewSession:
 
     def _waiting(self) -> dict[Place, str]:
         return contradicted.waiting(self.run, self.station, self.folder)
+
+    def _passes(self) -> list[Json]:
+        asked = asked_passes(self.run, self.station, self.folder)
+        middles = self._judged(self.candidates.at(asked))
+        return [self._card(each) | {"pass_s": asked[each.place]} for each in middles if each.place]
 
     def _second_looks(self) -> list[Json]:
         places = list(self._waiting())

@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from scipy import ndimage
 
 from common.classes import NONE
-from common.metrics import Score
-from scenarios.benchmarks.bench import Bench, Settings, check_only, spread
+from common.metrics import JNR_STEP_DB, Score
+from scenarios.benchmarks.bench import Bench, Settings, check_only
 from scenarios.benchmarks.trial import LONG, PAPER, Trial, all_labelled, baseline_score, final_score
 from station.data.dataset import Dataset
 from station.floor import spectra
-from station.learning.scoring import JNR_STEP_DB, score
+from station.learning.scoring import score
 from station.spectrogram import WHOLE
 
 Arm = Callable[[Trial], Score]
@@ -99,22 +99,11 @@ ABLATION = (
 
 def compare(bench: Bench, name: str, table: Mapping[str, Arm], seeds: Sequence[int], only: Sequence[str] = ()) -> str:
     check_only(only, table, "row")
-    scores: dict[str, list[Score]] = {arm: [] for arm in table if arm in only or not only}
-    for trial in (Trial(bench, seed) for seed in seeds):
-        for arm, found in scores.items():
-            found.append(table[arm](trial))
+    wanted = [arm for arm in table if arm in only or not only]
+    by_seed = bench.each(lambda seed: {arm: table[arm](Trial(bench, seed)) for arm in wanted}, seeds)
+    scores = {arm: [found[arm] for found in by_seed] for arm in wanted}
     _plot_detection(scores).savefig(bench.out / f"{name}.png", dpi=120)
-    rows = [
-        [
-            arm,
-            spread([1000 * score.errors / score.snapshots for score in found]),
-            spread([score.recall for score in found], scale=100),
-            spread([score.false_alarm_rate for score in found], 2, 100),
-            spread([score.f2 for score in found], 3),
-        ]
-        for arm, found in scores.items()
-    ]
-    return bench.publish(name, ["", "Errors in 1,000", "Recall, %", "False alarms, %", "F2"], rows)
+    return bench.tabulate(name, scores)
 
 
 def _plot_detection(scores: Mapping[str, list[Score]]) -> Figure:

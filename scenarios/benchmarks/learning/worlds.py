@@ -3,9 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import Any, get_args
-
-import numpy as np
 
 from common.classes import NONE
 from common.metrics import Metrics, Score
@@ -86,7 +85,7 @@ class Case:
         self.run("asking", {"rounds": ROUNDS_BEFORE_ASKING}, clean)
         asking, answered = RunFolder(trial.path / slug(f"{self.world} asking")), []
         for station in clean:
-            questions = Questions.model_validate_json(asking.station(station["name"]).questions.read_text())
+            questions = Questions.load(asking.station(station["name"]).questions)
             answered += trial.relabelled(f"{self.world}-answered", partial(_answered, questions), [station])
         return self.learned("asked", {"start_from": asking.path}, answered)
 
@@ -123,15 +122,17 @@ def errors_in_1000(score: Score) -> float:
     return 1000 * (JAMMED_SHARE * wrong + (1 - JAMMED_SHARE) * (score.false_alarm_rate or 0))
 
 
+def _figures(by_seed: Sequence[list[Score]]) -> list[str]:
+    totals = [Score.total(scores) for scores in by_seed]
+    worst = max(score.false_alarm_rate or 0 for scores in by_seed for score in scores)
+    errors, recall = [errors_in_1000(each) for each in totals], [each.recall for each in totals]
+    return [spread(errors), spread(recall, scale=100), f"{100 * worst:.1f}"]
+
+
 def side_by_side(bench: Bench, seeds: Sequence[int], worlds: Sequence[str] = (), only: Sequence[str] = ()) -> str:
     check_only(worlds, WORLDS, "world")
     check_only(only, ARMS, "row")
-    rows = []
-    for world in worlds or WORLDS:
-        for arm in only or ARMS:
-            by_seed = [ARMS[arm](Case(Trial(bench, seed), world)) for seed in seeds]
-            totals = [Score.total(scores) for scores in by_seed]
-            worst = np.max([score.false_alarm_rate or 0 for scores in by_seed for score in scores])
-            figures = spread(list(map(errors_in_1000, totals))), spread([each.recall for each in totals], scale=100)
-            rows.append([world, arm, *figures, f"{100 * worst:.1f}"])
+    cases = list(product(worlds or WORLDS, only or ARMS))
+    by_seed = bench.each(lambda seed: [ARMS[arm](Case(Trial(bench, seed), world)) for world, arm in cases], seeds)
+    rows = [[*case, *_figures(scores)] for case, *scores in zip(cases, *by_seed, strict=True)]
     return bench.publish("worlds", ["World", "", "Errors in 1,000", "Recall, %", "Most false alarms, %"], rows)

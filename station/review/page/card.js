@@ -70,7 +70,8 @@ async function showPictures(card, label, next, changed) {
 }
 
 function origin(card) {
-  const parts = [card.event && `event ${card.event}`, card.time && `${clockTime(card.time)} UTC`];
+  const pass = card.pass_s != null && `the middle of a pass of ${Math.round(card.pass_s)} s: your answer covers all of it`;
+  const parts = [pass, card.event && `event ${card.event}`, card.time && `${clockTime(card.time)} UTC`];
   return [...parts, `${card.file} at ${card.start_s} s`].filter(Boolean).join(" · ");
 }
 

@@ -80,7 +80,8 @@ def test_within_the_budget_a_miss_costs_two_false_alarms(jammed, threshold):
     # At a share s, the odds t / (1 - t) must reach (1 - s) / (2 s).
     pool = np.repeat([1.0, 0.0], [jammed, 10_000 - jammed])
     assert alarm_threshold(np.zeros(5), pool, budget=0.005) == pytest.approx(threshold, abs=0.001)
-    assert alarm_threshold(np.zeros(5), pool[:0], budget=0.005) == pytest.approx(0.5)
+    assert alarm_threshold(np.zeros(5), pool[:40], budget=0.005) == pytest.approx(0.8)
+    assert alarm_threshold(pool[:0], pool[:0], budget=0.005) == 0.5
 
 
 def test_a_doubtful_snapshot_is_likelier_clean_where_jammers_are_rare():

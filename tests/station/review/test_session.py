@@ -9,6 +9,7 @@ from common.classes import CHANGE
 from common.errors import InputError
 from station.data.folder import read_station
 from station.events.export import describe
+from station.learning.active import Asked, Questions
 from station.recordings import Facts
 from station.recordings.facts import nearest_settings
 from station.review.session import ReviewSession
@@ -239,3 +240,16 @@ def test_cards_answer_at_the_stations_alarm_threshold(start, record, threshold, 
     classifier = session.classifier
     classifier.calibration = classifier.calibration.model_copy(update={"threshold": threshold})
     assert {card["answer"] != "none" for card in session.questions()} == {jammed}
+
+
+def test_a_pass_that_the_station_asked_about_comes_first_until_it_is_answered(run, folder, record, tmp_path):
+    record("a", "..+++..")
+    shutil.copytree(run, own := tmp_path / "run")
+    asked = Asked(file="a.sigmf-meta", start_s=0.003, end_s=0.004, answer="unknown", group=None, pass_s=4)
+    (own / "stations/west/questions.json").write_text(Questions(snapshots=[asked]).model_dump_json())
+    session = ReviewSession(own, folder, "west", Facts())
+    first, *rest = session.questions()
+    assert (first["start_s"], first["pass_s"]) == (0.003, 4)
+    assert first["id"] not in [card["id"] for card in rest]
+    session.label(first["id"], None, "multitone")
+    assert not any("pass_s" in card for card in session.questions())
