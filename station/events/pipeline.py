@@ -12,6 +12,7 @@ from statistics import median_low
 import numpy as np
 
 from common.errors import InputError
+from common.parallel import in_threads
 from station.data.cache import compute
 from station.events.detection import Heard, hear, usable_chunks
 from station.events.event import Event
@@ -87,7 +88,7 @@ class Pipeline:
 
     def take(self, ongoing: bool) -> list[Finding]:
         """The events that have ended since the last call and, if wanted, those that began or grew."""
-        return [self._finding(run) for run in self.tracker.take() if ongoing or not run.ongoing]
+        return in_threads(self._finding, [run for run in self.tracker.take() if ongoing or not run.ongoing])
 
     def _finding(self, run: Streak) -> Finding:
         evidence = [self.evidence[each.serial] for each in run.strongest if each.serial in self.evidence]
