@@ -137,7 +137,7 @@ class RoundLog(Record):
 
 
 class Suspension(Record):
-    """A station's updates are left out while it has the labels with which it harmed the others."""
+    """A station's updates are left out for some rounds, while it has the labels with which it harmed the others."""
 
     round: int
     labels: dict[str, int]

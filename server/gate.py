@@ -11,6 +11,7 @@ from common.protocol.messages import Reply, Response
 VETO = 1 / 3  # of the stations that have checked a model
 MOST_SUSPECTS = 3  # Each costs the stations another check.
 FEWEST_DISPUTED = 3  # One or two such labels turn up at a sound station, too.
+SUSPENDED_ROUNDS = 10
 LIKELY_SOURCE = "it is the likely source of a worse model: stations reject that with its update, and accept it without"
 SUSPENDED = "its labels were the likely source of a worse model in round {}, and have not changed since"
 
@@ -35,14 +36,14 @@ class Spool:
             yield (task, reply.model_copy(update={"examples": 0}), []) if name in names else (task, reply, payload)
 
 
-def is_rejected(verdicts: Mapping[str, Reply], without: Collection[str] = ()) -> bool:
+def is_rejected(verdicts: Mapping[str, Reply], without: Collection[str]) -> bool:
     objections = [bool(reply.objection) for name, reply in verdicts.items() if name not in without]
     return sum(objections) >= max(VETO * len(objections), 1)
 
 
-def is_mended(first: Mapping[str, Reply], second: Mapping[str, Reply], left_out: Collection[str]) -> bool:
-    """Wrong labels spoil a station's own checks too, so it has no vote once the others have rejected its update."""
-    return not is_rejected(second, left_out if is_rejected(first, left_out) else ())
+def disputing(replies: Mapping[str, Reply]) -> set[str]:
+    """The stations whose labels the old model fails. Right or wrong, they cannot measure a new model by that one."""
+    return {name for name, reply in replies.items() if reply.disputed >= FEWEST_DISPUTED}
 
 
 def suspects(used: Mapping[str, Reply], round_: int) -> list[set[str]]:
@@ -53,8 +54,8 @@ def suspects(used: Mapping[str, Reply], round_: int) -> list[set[str]]:
     names = sorted(used)
     turn = round_ % max(len(names), 1)
     ranked = sorted(names[turn:] + names[:turn], key=lambda name: -used[name].disputed)
-    disputing = {name for name in names if used[name].disputed >= FEWEST_DISPUTED}
-    attempts = [{name} for name in ranked[:MOST_SUSPECTS]] + [disputing] * (len(disputing) > 1)
+    several = disputing(used)
+    attempts = [{name} for name in ranked[:MOST_SUSPECTS]] + [several] * (len(several) > 1)
     return [left_out for left_out in attempts if len(left_out) < len(names)]
 
 
@@ -64,7 +65,11 @@ def suspended(logs: Mapping[str, StationLog], replies: Mapping[str, Reply], roun
     for name, reply in replies.items():
         if not (suspension := logs[name].suspension) or reply.failure:
             continue
-        if suspension.round < round_ and reply.holdings and reply.holdings.labels == suspension.labels:
+        if (
+            0 < round_ - suspension.round <= SUSPENDED_ROUNDS
+            and reply.holdings
+            and reply.holdings.labels == suspension.labels
+        ):
             reasons[name] = SUSPENDED.format(suspension.round)
         else:
             logs[name].suspension = None

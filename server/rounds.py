@@ -1,7 +1,7 @@
 """The rounds of one group of stations: train, average, check, and take the new model or hold it back."""
 
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -57,13 +57,13 @@ class Rounds:
                 return self._after(version, feedback.compress(changes, round_, after))
 
             new = without(set())
-            first = verdicts = self._checked(new, replies, suspended, after)
-            self._note(round_, replies, first)
+            verdicts, voteless = self._checked(new, replies, after), {*suspended, *gate.disputing(replies)}
+            self._note(round_, replies, verdicts)
             used = {name: reply for name, reply in replies.items() if logs[name].at(round_).is_used}
-            rejected, sources = gate.is_rejected(first), set[str]()
+            rejected, sources = gate.is_rejected(verdicts, voteless), set[str]()
             for left_out in gate.suspects(used, round_) if rejected else ():
-                verdicts = self._checked(new := without(left_out), replies, suspended, after)
-                if gate.is_mended(first, verdicts, left_out):
+                verdicts = self._checked(new := without(left_out), replies, after)
+                if not gate.is_rejected(verdicts, voteless):
                     rejected, sources = False, left_out
                     break
 
@@ -114,10 +114,8 @@ class Rounds:
         later = card.model_copy(update={"round": card.round + 1, "classes": classes, "joined": joined})
         return version.after(changes, later)
 
-    def _checked(
-        self, new: ModelVersion, replies: dict[str, Reply], suspended: Collection[str], after: int
-    ) -> dict[str, Reply]:
-        """What the stations that have just trained say of `new`. One that is suspended or cannot say has no vote."""
+    def _checked(self, new: ModelVersion, replies: dict[str, Reply], after: int) -> dict[str, Reply]:
+        """What the stations that have just trained say of `new`. One that cannot say has no vote."""
         card, logs = new.model.card, self.metrics.stations
         present = [s for s in self.learners if s.name in replies and not replies[s.name].failure]
         if not self.scenario.gate.models or new.digest == new.base:
@@ -130,7 +128,7 @@ class Rounds:
         for name, reply in sorted(verdicts.items()):
             if reply.failure:
                 log.warning("Round %d: %s has not checked the model, since %s", card.round, name, reply.failure)
-        return {name: reply for name, reply in verdicts.items() if not (reply.failure or name in suspended)}
+        return {name: reply for name, reply in verdicts.items() if not reply.failure}
 
     def _note(self, round_: int, replies: dict[str, Reply], verdicts: dict[str, Reply]) -> None:
         for name, reply in sorted(replies.items()):

@@ -15,7 +15,7 @@ from station.data.dataset import Dataset, open_sample
 from station.data.folder import StationFolder
 from station.floor import Inputs, quiet_rows
 from station.inference.calibration import threshold_of
-from station.inference.decision import decide
+from station.inference.decision import decide, interference
 from station.inference.ensemble import Ensemble
 from station.spectrogram import BLOCK, WHOLE, analyse
 from station.synthesis.examples import LONGEST, LONGEST_HARMLESS_S
@@ -35,6 +35,8 @@ MARGINS: dict[Kind, float] = {
     "made jammers": 0.12,
 }
 SIGMAS = 2
+GAIN_WORTH = 2  # times a loss of the same share
+MIDDLING = (0.2, 0.9)  # probabilities of interference
 SLIP_KEPT = 0.9  # from one round to the next
 
 
@@ -45,6 +47,7 @@ class Checks:
     dataset: Dataset
     inputs: Inputs
     kinds: np.ndarray
+    skies: np.ndarray  # for each made jammer, the check that is its background
     pools: tuple[np.ndarray, np.ndarray]  # clean and unlabelled rows, for the alarm threshold
 
     @classmethod
@@ -61,6 +64,7 @@ class Checks:
             dataset,
             replace(dataset.inputs, records=records, receiver=dataset.inputs.receiver[np.append(heard, backgrounds)]),
             np.repeat(list(MARGINS), [len(clean), len(jammed), len(sky), len(made)]),
+            np.argsort(heard)[np.searchsorted(np.sort(heard), backgrounds)],
             (sample(dataset.clean, POOL, rng), sample(dataset.unbiased, POOL, rng)),
         )
 
@@ -76,15 +80,21 @@ class Checks:
         return cls.of(open_sample(folder, np.sort(np.concatenate(places))))
 
     def threshold(self, ensemble: Ensemble, scenario: Scenario) -> float:
-        """The one that the station would give this model. Wrong labels do most of their harm by raising it."""
-        clean, unlabelled = (ensemble.probabilities(self.dataset.inputs, rows) for rows in self.pools)
+        """The station's rule, since wrong labels do most harm by raising it: jammers lose a little of their certainty.
+
+        Middling scores are left out. They come and go while a site's emitter is being learned.
+        """
+        answers = (ensemble.probabilities(self.dataset.inputs, rows) for rows in self.pools)
+        clean, unlabelled = (each[np.digitize(interference(each), MIDDLING) != 1] for each in answers)
         return threshold_of(ensemble.model.card, scenario, clean, unlabelled)
 
     def passed(self, ensemble: Ensemble, threshold: float) -> Passed:
         return self.marked(decide(ensemble.probabilities(self.inputs, np.arange(len(self.kinds))), threshold) > 0)
 
     def marked(self, alarmed: np.ndarray) -> Passed:
-        return {kind: alarmed[self.kinds == kind] == kind.endswith("jammers") for kind in MARGINS}
+        """A made jammer is not found by a model that alarms at its background, too."""
+        passed = {kind: alarmed[self.kinds == kind] == kind.endswith("jammers") for kind in MARGINS}
+        return passed | {"made jammers": passed["made jammers"] & ~alarmed[self.skies]}
 
 
 class Comparison(NamedTuple):
@@ -93,7 +103,7 @@ class Comparison(NamedTuple):
 
 
 def compare(old: Passed, new: Passed, slip: float = 0) -> Comparison:
-    """The new model is clearly worse if it clearly loses checks of one kind, and gains no such share of another.
+    """The new model is clearly worse if it clearly loses checks of one kind, and gains too little on another.
 
     A change is clear if it exceeds the kind's margin and, as in McNemar's test, SIGMAS * sqrt(lost + gained).
     Small losses of made jammers add up in `slip`, so that a model cannot grow deaf by steps.
@@ -110,7 +120,7 @@ def compare(old: Passed, new: Passed, slip: float = 0) -> Comparison:
     if by_steps := made not in clear and gains[made] < -1 and slip > MARGINS[made]:
         clear[made] = -slip
     worst = min(clear, key=clear.__getitem__, default=None)
-    if not worst or clear[worst] + max(0, *clear.values()) >= 0:
+    if not worst or clear[worst] + GAIN_WORTH * max(0, *clear.values()) >= 0:
         return Comparison(None, slip)
     earlier = ", after losses in earlier rounds" if by_steps and worst == made else ""
     return Comparison(f"the new model {_figure(worst, new)}, and the old one {alarms(worst, old)}{earlier}", slip)

@@ -19,6 +19,7 @@ from common.errors import InputError
 from common.files import unicode_name, write_text
 from station.data.dataset import Dataset
 from station.data.folder import Entry
+from station.data.passes import find_passes
 from station.inference.decision import interference
 from station.inference.ensemble import Ensemble
 from station.recordings.timing import began_utc_s
@@ -73,6 +74,8 @@ def contradictions(ensemble: Ensemble, dataset: Dataset, rows: np.ndarray, holdi
         confirmed = np.array([each in vouched for each in stated])
         occasions = _occasions([dataset.entry(row) for row in rows], clean & (jammed <= PLAINLY_CLEAN))
         waiting = silent & ~confirmed & (len(set(occasions[silent])) < FEWEST_OCCASIONS)
+        for each in find_passes(dataset).passes if waiting.any() else ():  # A pass vouches for its faint ends.
+            waiting &= ~np.isin(rows, each.during)
         if alarming.any():
             alike = _alike(dataset, rows, doubted := clean & (jammed > PLAINLY_CLEAN)) & clean
             unvouched, rare = np.zeros((2, len(rows)), bool)

@@ -23,7 +23,7 @@ def passed(clean=60, jammed=5, quiet=100, made=90):
         ({}, {"clean": 55}, "the new model alarms at 5 of 60 clean labels, and the old one 0"),
         ({}, {"jammed": 0}, "the new model finds 0 of 5 labelled jammers, and the old one 5"),
         ({"clean": 42}, {"made": 75}, None),  # It has learned the site's emitter, at a price.
-        ({"clean": 42}, {"made": 40}, "the new model finds 40 of 100 made jammers, and the old one 90"),
+        ({"clean": 42}, {"made": 20}, "the new model finds 20 of 100 made jammers, and the old one 90"),
     ],
 )
 def test_what_is_clearly_worse(old, new, objection):
@@ -47,6 +47,8 @@ def test_checks_come_from_labels_and_quiet_sky_and_never_from_the_test(folder, r
     (folder / "labels.csv").write_text("\n".join(["file,label,start_s,end_s,split", *rows]))
     checks = Checks.in_folder(read_station(folder))
     assert [np.count_nonzero(checks.kinds == kind) for kind in MARGINS] == [2, 1, 9, MOST]
+    assert not checks.marked(np.ones(len(checks.kinds), bool))["made jammers"].any()
+    assert checks.marked(checks.kinds == "made jammers")["made jammers"].all()
     record("held-out", "----")
     assert Checks.in_folder(read_station(folder)).inputs.records.tobytes() == checks.inputs.records.tobytes()
 
