@@ -28,6 +28,7 @@ from station.recordings.facts import SBF, SPECTROGRAM_DB, UBX
 from station.recordings.formats.sbf import ADD_BB_SAMPLES, sample_blocks
 from station.recordings.iq import MIN_SNAPSHOT_SAMPLES, Capture, IqRecording, Snapshots, Stream, bare_stream
 from station.recordings.opener import header_format
+from station.spectrogram import SHORT_SAMPLES
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ BLOCK_S = 0.007  # kept or dropped whole: long enough for an event, and in step 
 CHECKED_BLOCK_S, MOST_BLOCK_BYTES = 0.064, 2**23
 BACKLOG_S, MOST_BACKLOG_BYTES = 5.0, 2**27
 SBF_BACKLOG, SBF_PATIENCE_S = 4096, 10.0  # Only a monitor that is stuck falls behind such sparse blocks.
+SMALL_CHUNK = 256  # snapshots. A slow receiver's computer is often short of memory.
 PIPE_BYTES = 2**20
 LATE_S = 1.0  # Samples that come this late show that the receiver lost some, or that its clock is slow.
 MOST_SLEW = 0.05  # Seconds a second by which a fast sample clock is set back.
@@ -104,10 +106,12 @@ class StreamSource:
         self.failure: InputError | None = None
         if stream := described.stream:
             samples = min(BACKLOG_S * stream.sample_rate_hz, MOST_BACKLOG_BYTES / stream.frame_bytes)
-            self.backlog = Backlog(round(samples / Capture(stream, 0, 2**62).snapshot_samples))
+            snapshot_samples = Capture(stream, 0, 2**62).snapshot_samples
+            self.backlog = Backlog(round(samples / snapshot_samples))
+            self.at_once = SMALL_CHUNK if snapshot_samples <= SHORT_SAMPLES else CHUNK
             self.incoming = _bare_blocks(file, stream, bool(described.facts.trust_format))
         else:
-            self.backlog, self.incoming = Backlog(SBF_BACKLOG), _sbf_blocks(file, described.facts)
+            self.backlog, self.at_once, self.incoming = Backlog(SBF_BACKLOG), CHUNK, _sbf_blocks(file, described.facts)
 
     def __iter__(self) -> Iterator[Chunk]:
         Thread(target=self._drain, daemon=True).start()
@@ -115,8 +119,8 @@ class StreamSource:
         while not turn.is_last:
             turn = self.backlog.take()
             items = [(block, snapshot) for block in turn.blocks for snapshot in block.recording.snapshots]
-            for start in range(0, len(items) or 1, CHUNK):
-                yield Chunk(items=items[start : start + CHUNK], skipped=0 if start else turn.skipped)
+            for start in range(0, len(items) or 1, self.at_once):
+                yield Chunk(items=items[start : start + self.at_once], skipped=0 if start else turn.skipped)
             self.backlog.fit(len(items), time.monotonic() - self.backlog.taken_at)
         if self.failure:
             raise self.failure
