@@ -16,6 +16,7 @@ import numpy as np
 import psutil
 import pytest
 
+import jamwatch
 from common.model.file import load_model
 from common.offline import FLOWER, RAY, private_home
 from scenarios.processes import child
@@ -23,6 +24,16 @@ from tests.waiting import wait_until
 
 BIN = Path(sys.executable).parent
 PROJECT = Path(__file__).parents[2]
+MINE = """
+from flwr.serverapp.strategy import FedAvgM
+
+def first(probabilities):
+    return probabilities[0].argmax(axis=1)
+
+class Heavy(FedAvgM):
+    def __init__(self):
+        super().__init__(server_momentum=0.5)
+"""
 
 
 @pytest.fixture
@@ -32,6 +43,16 @@ def marked():
     yield environment
     for process in started_with(environment):
         process.kill()
+
+
+@pytest.fixture(scope="module")
+def extended(tiny, tmp_path_factory):
+    """The tiny scenario with a vote and a stateful strategy from a file beside it, and its run as a plain loop."""
+    folder = tmp_path_factory.mktemp("extended")
+    (folder / "mine.py").write_text(MINE)
+    own = 'vote.rule = "mine:first"\nstrategy = "mine:Heavy"\ngate.models = false'
+    (plan := folder / "plan.toml").write_text(own + tiny.read_text())
+    return plan, jamwatch.run(plan, folder / "plain", flower=False, quiet=True)
 
 
 def started_with(environment):
@@ -78,19 +99,19 @@ def nodes_at_work(cluster):
     return found
 
 
-def test_a_killed_run_leaves_no_process_and_resumes_on_a_ray_cluster(tiny, tiny_run, marked, tmp_path):
-    out = tmp_path / "run"
-    with subprocess.Popen([BIN / "jamwatch", "run", tiny, "--out", out], env=marked) as process:
+def test_a_killed_run_leaves_no_process_and_resumes_on_a_ray_cluster(extended, marked, tmp_path):
+    (plan, plain), out = extended, tmp_path / "run"
+    with subprocess.Popen([BIN / "jamwatch", "run", plan, "--out", out], env=marked) as process:
         wait_until((out / "metrics.json").exists)
         process.send_signal(signal.SIGKILL)
     wait_until(lambda: not started_with(marked), 20)
     assert not json.loads((out / "metrics.json").read_text())["finished"]
-    resume = [BIN / "jamwatch", "run", tiny, "--out", out, "--resume", "--ray-address"]
+    resume = [BIN / "jamwatch", "run", plan, "--out", out, "--resume", "--ray-address"]
     with two_ray_nodes(tmp_path / "home") as (address, cluster), child([*resume, address]) as resumed:
         wait_until(lambda: len(nodes_at_work(cluster)) == 2 or resumed.poll() is not None)
         assert resumed.poll() is None
         assert resumed.wait(240) == 0
-    assert_same_run(out, tiny_run)
+    assert_same_run(out, plain)
 
 
 def test_a_recording_that_only_the_station_finds_bad_stops_the_run(cli, tmp_path):
@@ -105,7 +126,8 @@ def test_a_recording_that_only_the_station_finds_bad_stops_the_run(cli, tmp_path
     assert not (tmp_path / "run").exists()
 
 
-def test_flwr_run_serves_three_stations_with_its_default_two_nodes(tiny, tiny_run, marked, tmp_path):
+def test_flwr_run_serves_three_stations_with_its_default_two_nodes(extended, marked, tmp_path):
+    plan, plain = extended
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     environment = marked | FLOWER | RAY | private_home(tmp_path / "home")
@@ -114,7 +136,7 @@ def test_flwr_run_serves_three_stations_with_its_default_two_nodes(tiny, tiny_ru
         "FLWR_LOCAL_SUPERLINK_HTTP_API_PORT": str(port),
         "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
     }
-    command = ["flwr", "run", PROJECT, "--stream", "-c", f'scenario="{tiny}" out="{tmp_path / "run"}"']
+    command = ["flwr", "run", PROJECT, "--stream", "-c", f'scenario="{plan}" out="{tmp_path / "run"}"']
     done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=240)
     assert (tmp_path / "run" / "report.html").exists(), done.stdout + done.stderr
-    assert_same_run(tmp_path / "run", tiny_run)
+    assert_same_run(tmp_path / "run", plain)

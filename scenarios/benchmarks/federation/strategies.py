@@ -1,26 +1,29 @@
 """`jamwatch bench strategies`: Flower's strategies beside ours, with a poisoning station, and what noise costs."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import product
 from typing import Any, get_args
 
 from scipy.optimize import brentq
 from scipy.stats import norm
 
 from common.metrics import Score
+from common.protocol.compression import decode, encode
+from common.protocol.messages import Request, Response
 from common.seeds import generator
 from common.settings.simulated import NewType
 from scenarios.benchmarks.bench import Bench, Settings, check_only, slug, spread
-from scenarios.benchmarks.federation.faults import scaled
 from scenarios.benchmarks.learning.worlds import SITES, errors_in_1000
 from scenarios.benchmarks.trial import Trial
 from scenarios.runner.run import in_process
 
 HONEST, POISONER = ("east", "north", "south", "west"), "rogue"
-POISON = -4  # times its honest update: it cancels the other four, and screening lets it pass
+POISON = -4  # times its honest change to the kernels, which cancels those of the other four
 SIZE = {"unlabelled": 150, "test": 300}
-BRIEF = {"members": 1, "rounds": 3, "gate.models": False}
+BRIEF = {"members": 1, "rounds": 4, "gate.models": False}
 CLIPPING_NORM, DELTA = 2.0, 1e-5
 START = "before the first round"
 Scores = dict[tuple[str, bool], Score]  # by row, and whether it was poisoned
@@ -92,7 +95,18 @@ def _score(trial: Trial, name: str, settings: Settings, poisoned: bool) -> Score
     """At the honest stations."""
     brief = {key: value for key, value in BRIEF.items() if key not in trial.bench.overrides}
     scenario = trial.scenario(_stations(trial, (*HONEST, POISONER) if poisoned else HONEST), {**brief, **settings})
-    exchange = partial(scaled, POISON, victim=POISONER) if poisoned else in_process
+    exchange = _poisoned if poisoned else in_process
     place = f"{trial.path.name}/{slug(f'strategies {name}')}{'-poisoned' * poisoned}"
     logs = trial.bench.finish(place, scenario, exchange).stations
     return Score.total(logs[station].final or logs[station].baselines["earlier run"] for station in HONEST)
+
+
+def _poisoned(outbox: deque[Request]) -> Iterator[Response]:
+    """The plain loop, with one station that turns its update round. BatchNorm's part stays true, to pass screening."""
+    for task, reply, payload in in_process(outbox):
+        if (card := task.card) and task.step == "learn" and task.station.name == POISONER:
+            changes = [decode(data, card.architecture, card.size) for data in payload]
+            for change, slot in product(changes, card.slots.values()):
+                change[slot.place] *= POISON if slot.is_kernel else 1
+            payload = [encode(change, card.architecture, task.scenario.link.bits) for change in changes]
+        yield task, reply, payload
