@@ -14,13 +14,14 @@ from station.learning.pass_vote import true_label
 
 DOUBT = 0.2  # the probability of interference from which a clean label is not yet learned
 FEWEST_CLEAN = 3  # One or two may be slips of whoever labelled them.
-LEARNED = 0.6  # the probability of a jammer's label
+LEARNED, MISNAMED = 0.6, 0.4  # probabilities of a jammer's label
 
 
 @dataclass(frozen=True)
 class Disputes:
     labels: dict[int, str] = field(default_factory=dict)  # by row
     mistaken: frozenset[str] = frozenset()  # the classes that the members give to clean labels
+    firm: bool = False  # The members are plainly wrong, and not just unsure of something faint.
 
     @property
     def clean(self) -> np.ndarray:
@@ -38,6 +39,8 @@ def find_disputes(ensemble: Ensemble, job: Job, timeline: Timeline) -> Disputes:
     said = ensemble.probabilities(dataset.inputs, rows)
     alarms = decide(said, DOUBT) * (labels == NONE)
     alarms *= np.count_nonzero(alarms) >= FEWEST_CLEAN
-    wrong = (alarms > 0) | (labels != NONE) & ((said * allowed_classes(labels, answers)).sum(axis=1) < LEARNED)
+    right, heard = (said * allowed_classes(labels, answers)).sum(axis=1), said[:, 0] < 0.5
+    wrong = (alarms > 0) | (labels != NONE) & (right < LEARNED)
+    firm = np.sum(heard & (labels == NONE)) >= FEWEST_CLEAN or np.any(heard & (labels != NONE) & (right < MISNAMED))
     mistaken = frozenset(answers[index] for index in alarms[alarms > 0])
-    return Disputes(dict(zip(rows[wrong].tolist(), labels[wrong].tolist(), strict=True)), mistaken)
+    return Disputes(dict(zip(rows[wrong].tolist(), labels[wrong].tolist(), strict=True)), mistaken, bool(firm))

@@ -28,7 +28,7 @@ def local_round(ensemble: Ensemble, job: Job) -> tuple[Reply, Members]:
     examples = training_set_of(dataset, card, training, job.rng("lesson"), pseudo, disputes)
     examples = still_unknown(examples, ensemble)
     new_classes = tuple(compress(card.answers, new_classes_in(examples, card.answers))) if examples else ()
-    effort = DISPUTED_EFFORT if disputes.labels else NEW_CLASS_EFFORT if new_classes else 1
+    effort = DISPUTED_EFFORT if disputes.firm else NEW_CLASS_EFFORT if new_classes else 1
     training = training.model_copy(update={"steps": round(training.steps * effort)})
     members = job.train(ensemble.model, examples, training) if examples else []
 

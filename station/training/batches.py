@@ -43,7 +43,7 @@ def batches(training_set: Sequence[Examples], training: Training, rng: np.random
         draws = _balanced(allowed[usual, 0], new[usual], weight[usual], training.batch - round(due), rng)
     else:
         draws = _shuffled(len(usual), training.batch - round(due), rng)
-    counts = (round(due) or int(rng.random() < due) for _ in count())
+    counts = (round(due) or int(due and rng.random() < due) for _ in count())
     draws = (np.append(usual[draw], rng.choice(outliers, next(counts))) for draw in draws)
     while True:
         drawn = list(islice(draws, max(ROWS_AT_ONCE // training.batch, 1)))

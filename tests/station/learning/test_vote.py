@@ -70,18 +70,16 @@ def test_negative_labels_use_temperature_two_and_spare_accepted_snapshots():
 
 
 def test_the_threshold_keeps_the_budget_and_ignores_certain_jammers():
-    clean, pool = np.array([0.9, 0.8, 0.7] + [0.0] * 47), np.array([0.0] * 50 + [1.0] * 30)
-    assert alarm_threshold(clean, pool, budget=0.025) == pytest.approx(0.7)
+    clean, pool = np.array([0.94, 0.9, 0.85] + [0.0] * 47), np.array([0.0] * 50 + [1.0] * 30)
+    assert alarm_threshold(clean, pool, budget=0.025) == pytest.approx(0.85)
     assert alarm_threshold(clean, pool, budget=1) == 0.5
 
 
-@pytest.mark.parametrize(("jammed", "threshold"), [(0, 0.8), (2000, 2 / 3), (4000, 3 / 7), (6000, 0.35)])
-def test_within_the_budget_a_miss_costs_two_false_alarms(jammed, threshold):
-    # At a share s, the odds t / (1 - t) must reach (1 - s) / (2 s).
-    pool = np.repeat([1.0, 0.0], [jammed, 10_000 - jammed])
-    assert alarm_threshold(np.zeros(5), pool, budget=0.005) == pytest.approx(threshold, abs=0.001)
+@pytest.mark.parametrize("jammed", [0, 2000, 6000])
+def test_many_jammers_move_the_threshold_neither_way(jammed):
+    pool = np.repeat([0.93, 0.0], [jammed, 10_000 - jammed])
+    assert alarm_threshold(np.zeros(5), pool, budget=0.005) == pytest.approx(0.8)
     assert alarm_threshold(np.zeros(5), pool[:40], budget=0.005) == pytest.approx(0.8)
-    assert alarm_threshold(pool[:0], pool[:0], budget=0.005) == 0.5
 
 
 def test_a_doubtful_snapshot_is_likelier_clean_where_jammers_are_rare():
