@@ -4,6 +4,7 @@ On day 9 the fourth mast joins. From day 11 a new type of jammer is about, and t
 it. On day 13 the second gets another cable. The third has no link on days 16 to 19, and then loses power.
 """
 
+import os
 import shutil
 import time
 from collections import Counter, deque
@@ -30,7 +31,7 @@ from scenarios.runner.run import conduct
 from server.network.store import accept, open_store
 from station.client.model_sync import serve
 from station.data.heard import HEARD
-from station.data.live import HOME
+from station.data.live import HOME, marks_of
 from station.events.tracking import LEAST_SPARSE, Rule
 from station.monitor.database import open_database
 from station.monitor.loop import monitor
@@ -54,7 +55,8 @@ def month(bench: Bench, seed: int = 1, every_days: int = 3) -> str:
         for day in range(DAYS):
             Console(stderr=True).out(f"Day {day + 1} of {DAYS}", highlight=False)
             network.live(day, has_round=(day + 1) % every_days == 0 and day + 1 < DAYS)
-            sizes += [network.sizes()] * any(day == week[-1] for week in WEEKS)
+            if any(day == week[-1] for week in WEEKS):
+                sizes.append(network.sizes())
     columns = [column(network.tally(week)) | size for week, size in zip(WEEKS, sizes, strict=True)]
     columns.append(column(network.tally_without_learning(WEEKS[-1])))
     headings = ["", *(f"Days {week[0] + 1} to {week[-1] + 1}" for week in WEEKS), "The last week, by the first model"]
@@ -185,7 +187,9 @@ class Month:
 
 
 def _size_bytes(folders: Iterable[Path]) -> int:
-    return sum(file.stat().st_size for folder in folders for file in folder.rglob("*") if file.is_file())
+    """A monitor may be removing some of it."""
+    files = (Path(parent, name) for folder in folders for parent, _, names in os.walk(folder) for name in names)
+    return sum(size_bytes for _, size_bytes, *_ in marks_of(files))
 
 
 def _stored_bytes(folder: Path) -> int:
