@@ -25,12 +25,11 @@ def judge(task: Task, old: Model, old_digest: str, new: Model) -> Comparison:
     run, scenario = RunFolder(task.run), task.scenario
     dataset = open_dataset(task.station, scenario.seed, scenario.cache or run.cache)
     waiting = LabelList.load(run.station(task.station.name).contradicted)
-    memory = _memory(dataset.folder, task.station, waiting, scenario.seed, scenario.alarm, scenario.training.harmless)
+    memory = _memory(dataset.folder, task.station, waiting, scenario.seed)
     checks = memory.checks = memory.checks or Checks.of(without(dataset, waiting), scenario.seed)
 
     def passed(model: Model, digest: str) -> Passed:
-        ensemble = Ensemble(model)
-        return memory.results.get(digest) or checks.passed(ensemble, checks.threshold(ensemble, scenario))
+        return memory.results.get(digest) or checks.passed(Ensemble(model))
 
     before, after = passed(old, old_digest), passed(new, str(task.model))
     memory.results = {old_digest: before, str(task.model): after}

@@ -10,22 +10,22 @@ from common.classes import CLASSES, NONE
 from common.errors import InputError
 from common.parallel import in_blocks
 from common.seeds import generator, sample
-from common.settings.scenario import Scenario
 from station.data.dataset import Dataset, open_sample
 from station.data.folder import StationFolder
 from station.floor import Inputs, quiet_rows
-from station.inference.calibration import threshold_of
-from station.inference.decision import decide, interference
+from station.inference.decision import interference
 from station.inference.ensemble import Ensemble
+from station.inference.threshold import DEFAULT_THRESHOLD
 from station.spectrogram import BLOCK, WHOLE, analyse
 from station.synthesis.examples import LONGEST, LONGEST_HARMLESS_S
 from station.synthesis.injection import fading, inject
 
-Kind = Literal["clean labels", "labelled jammers", "quiet snapshots", "made jammers"]
+Kind = Literal["clean labels", "labelled jammers", "quiet snapshots", "made jammers", "made jammers with certainty"]
 Passed = dict[Kind, np.ndarray]  # for each check of that kind, whether a model rightly alarms or keeps silent
 
 MOST = 96  # checks of one kind
-POOL = 600
+FLOOR_SNAPSHOTS = 256  # of each sort, outside a run
+CERTAIN = 0.95  # the probability of interference
 MADE = ("chirp", "chirp", *CLASSES[1:])
 MADE_JNR_DB = (-9, 9)  # Nearly any model finds a stronger jammer, and hardly any a fainter one.
 MARGINS: dict[Kind, float] = {
@@ -33,10 +33,10 @@ MARGINS: dict[Kind, float] = {
     "labelled jammers": 0.05,
     "quiet snapshots": 0.05,
     "made jammers": 0.12,
+    "made jammers with certainty": 0.25,  # Jammers that are labelled `none` show here first.
 }
 SIGMAS = 2
 GAIN_WORTH = 2  # times a loss of the same share
-MIDDLING = (0.2, 0.9)  # probabilities of interference
 SLIP_KEPT = 0.9  # from one round to the next
 
 
@@ -48,7 +48,6 @@ class Checks:
     inputs: Inputs
     kinds: np.ndarray
     skies: np.ndarray  # for each made jammer, the check that is its background
-    pools: tuple[np.ndarray, np.ndarray]  # clean and unlabelled rows, for the alarm threshold
 
     @classmethod
     def of(cls, dataset: Dataset, seed: int = 0) -> Self:
@@ -63,38 +62,36 @@ class Checks:
         return cls(
             dataset,
             replace(dataset.inputs, records=records, receiver=dataset.inputs.receiver[np.append(heard, backgrounds)]),
-            np.repeat(list(MARGINS), [len(clean), len(jammed), len(sky), len(made)]),
+            np.repeat(list(MARGINS)[:-1], [len(clean), len(jammed), len(sky), len(made)]),
             np.argsort(heard)[np.searchsorted(np.sort(heard), backgrounds)],
-            (sample(dataset.clean, POOL, rng), sample(dataset.unbiased, POOL, rng)),
         )
 
     @classmethod
-    def in_folder(cls, folder: StationFolder, pool: int = POOL) -> Self:
+    def in_folder(cls, folder: StationFolder) -> Self:
         """For use outside a run. It reads only as many snapshots as it needs."""
         sorts: dict[str, list[int]] = {"clean": [], "jammed": [], "unlabelled": []}
         for place, entry in enumerate(folder.entries):
             if not entry.test and (entry.label or entry.kept in (None, "quiet")):
                 sorts["unlabelled" if not entry.label else "clean" if entry.label == NONE else "jammed"].append(place)
         rng = generator(0, "folder")
-        places = [sample(np.array(each, int), MOST if sort == "jammed" else pool, rng) for sort, each in sorts.items()]
+        places = [
+            sample(np.array(each, int), MOST if sort == "jammed" else FLOOR_SNAPSHOTS, rng)
+            for sort, each in sorts.items()
+        ]
         return cls.of(open_sample(folder, np.sort(np.concatenate(places))))
 
-    def threshold(self, ensemble: Ensemble, scenario: Scenario) -> float:
-        """The station's rule, since wrong labels do most harm by raising it: jammers lose a little of their certainty.
+    def passed(self, ensemble: Ensemble) -> Passed:
+        return self.marked(interference(ensemble.probabilities(self.inputs, np.arange(len(self.kinds)))))
 
-        Middling scores are left out. They come and go while a site's emitter is being learned.
+    def marked(self, jammed: np.ndarray) -> Passed:
+        """From each check's probability of interference. A made jammer counts only if its sky raises no alarm.
+
+        The station's own threshold is not used: it swings from round to round while an emitter is learned.
         """
-        answers = (ensemble.probabilities(self.dataset.inputs, rows) for rows in self.pools)
-        clean, unlabelled = (each[np.digitize(interference(each), MIDDLING) != 1] for each in answers)
-        return threshold_of(ensemble.model.card, scenario, clean, unlabelled)
-
-    def passed(self, ensemble: Ensemble, threshold: float) -> Passed:
-        return self.marked(decide(ensemble.probabilities(self.inputs, np.arange(len(self.kinds))), threshold) > 0)
-
-    def marked(self, alarmed: np.ndarray) -> Passed:
-        """A made jammer is not found by a model that alarms at its background, too."""
-        passed = {kind: alarmed[self.kinds == kind] == kind.endswith("jammers") for kind in MARGINS}
-        return passed | {"made jammers": passed["made jammers"] & ~alarmed[self.skies]}
+        alarmed, made = jammed > DEFAULT_THRESHOLD, jammed[self.kinds == "made jammers"]
+        made = np.where(alarmed[self.skies], 0, made)
+        passed = {kind: alarmed[self.kinds == kind] == ("jammers" in kind) for kind in MARGINS}
+        return passed | {"made jammers": made > DEFAULT_THRESHOLD, "made jammers with certainty": made > CERTAIN}
 
 
 class Comparison(NamedTuple):
@@ -127,12 +124,12 @@ def compare(old: Passed, new: Passed, slip: float = 0) -> Comparison:
 
 
 def _figure(kind: Kind, passed: Passed) -> str:
-    verb = "finds" if kind.endswith("jammers") else "alarms at"
+    verb = "finds" if "jammers" in kind else "alarms at"
     return f"{verb} {alarms(kind, passed)} of {len(passed[kind])} {kind}"
 
 
 def alarms(kind: Kind, passed: Passed) -> int:
-    return int(np.count_nonzero(passed[kind] == kind.endswith("jammers")))
+    return int(np.count_nonzero(passed[kind] == ("jammers" in kind)))
 
 
 def _quiet(dataset: Dataset, rows: np.ndarray) -> np.ndarray:

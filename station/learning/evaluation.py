@@ -9,20 +9,16 @@ from common.classes import suggestion
 from common.errors import InputError
 from common.files import unicode_name
 from common.model.file import load_model
-from common.settings.scenario import Scenario, StationSpec
 from station.data.folder import refuse, survey
 from station.inference.classifier import INPUT_NAMES
 from station.inference.ensemble import Ensemble
 from station.learning.checks import Checks, Kind, Passed, alarms, compare
 from station.recordings import Facts
 
-DEFAULTS = Scenario(stations=(StationSpec(name="any"),))
-
 
 class Evaluation(NamedTuple):
     run: str
     round: int
-    threshold: float
     alarms: dict[Kind, tuple[int, int]]  # at so many, of so many
     objection: str | None  # why it is clearly worse than the first
 
@@ -44,21 +40,19 @@ def evaluations(runs: Sequence[Path], folder: Path, facts: Facts, station: str |
         if (card := ensemble.model.card).input != found.station.kind:
             held, read = INPUT_NAMES[found.station.kind], INPUT_NAMES[card.input]
             raise InputError(f"{folder} holds {held}, but the model of {run} learned from {read}")
-        threshold = checks.threshold(ensemble, DEFAULTS)
-        passed = checks.passed(ensemble, threshold)
+        passed = checks.passed(ensemble)
         first = first or passed
         counts = {kind: (alarms(kind, passed), len(each)) for kind, each in passed.items()}
         objection = compare(first, passed).objection
-        results.append(Evaluation(unicode_name(run), card.round, round(threshold, 3), counts, objection))
+        results.append(Evaluation(unicode_name(run), card.round, counts, objection))
     return results
 
 
 def as_lines(found: Sequence[Evaluation]) -> Iterator[str]:
     """A column for each model, and then the verdicts."""
     rows = [["", *(each.run for each in found)], ["round", *(str(each.round) for each in found)]]
-    rows.append(["alarm threshold", *(f"{each.threshold:.2f}" for each in found)])
     for kind, (_, count) in found[0].alarms.items():
-        heading = f"{'found of' if kind.endswith('jammers') else 'alarms at'} {count} {kind}"
+        heading = f"{'found of' if 'jammers' in kind else 'alarms at'} {count} {kind}"
         rows.append([heading, *(str(each.alarms[kind][0]) for each in found)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for heading, *cells in rows:

@@ -14,11 +14,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from common.builtin import named_run
-from common.classes import NONE
 from common.errors import InputError
 from station.data.folder import survey
 from station.inference.classifier import Classifier, model_files, model_mark
-from station.learning.checks import MOST, Checks, compare
+from station.learning.checks import Checks, compare
 from station.monitor.database import Database
 from station.recordings import Facts
 
@@ -60,12 +59,12 @@ def objection(folder: Path, old: Classifier, new: Classifier) -> str | None:
         found = survey(folder, Facts(), lenient=True).station
         if not found.entries or {old.card.input, new.card.input} != {found.kind}:
             return None
-        checks = Checks.in_folder(found, MOST)
+        checks = Checks.in_folder(found)
     except (InputError, OSError) as error:
         log.warning("model %s is not compared with the one before: %s", new.version, error)
         return None
-    alarmed = (np.array([said.label != NONE for said in each.decisions(checks.inputs)], bool) for each in (old, new))
-    before, after = map(checks.marked, alarmed)
+    jammed = (np.array([said.interference for said in each.decisions(checks.inputs)]) for each in (old, new))
+    before, after = map(checks.marked, jammed)
     return compare(before, after).objection
 
 
