@@ -16,6 +16,7 @@ members = 2
 rounds = 2
 simulated = { indoor = 160, receivers = 4, clean_labels = 12, unlabelled = 40, test = 40, jammed_share = 0.2 }
 pretraining.steps = 20
+gate.models = false  # A model this raw would be held back at random.
 training = { steps = 3, batch = 16 }
 stations = [{ name = "lab", kind = "indoor" }, { name = "west" }, { name = "east" }]
 """

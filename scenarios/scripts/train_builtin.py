@@ -22,6 +22,7 @@ SETTINGS: dict[str, Any] = {
     "width": 0.25,
     "members": 4,
     "seed": 0,
+    "pretraining.steps": 2000,
 }
 
 

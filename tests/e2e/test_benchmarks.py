@@ -3,10 +3,13 @@
 import pytest
 
 from common.metrics import Metrics
+from common.model.file import load_model
+from common.run_folder import RunFolder
 from scenarios.benchmarks.bench import Bench
 from scenarios.benchmarks.learning.quality import ABLATION, QUALITY, compare
 from scenarios.benchmarks.learning.robustness import robustness
 from scenarios.benchmarks.learning.spread import HEADINGS, spreading
+from scenarios.benchmarks.learning.worlds import side_by_side
 from scenarios.benchmarks.trial import read_rows
 
 BRIEF = {"width": 1 / 16, "pretraining.steps": 2, "training": {"steps": 1, "first_epochs": 0, "epochs": 0}}
@@ -15,7 +18,7 @@ WORLD = {"indoor": 20, "receivers": 1, "clean_labels": 5, "unlabelled": 10, "tes
 
 @pytest.fixture(scope="module")
 def bench(tmp_path_factory):
-    settings = BRIEF | {"members": 1, "rounds": 1, "labels_only.steps": 1, "simulated": WORLD}
+    settings = BRIEF | {"members": 1, "rounds": 1, "labels_only.steps": 1, "gate.models": False, "simulated": WORLD}
     return Bench(tmp_path_factory.mktemp("bench"), settings)
 
 
@@ -47,12 +50,20 @@ def test_robustness_spoils_one_label_of_a_copy_and_runs_twenty_rounds(bench):
     assert [row[0] for row in cells((bench.out / "rare.md").read_text())] == ["labels-only", "tuned, federated"]
 
 
-def test_spread_labels_the_new_type_at_one_station_and_only_after(bench):
+def test_spread_brings_the_new_type_to_one_station_in_round_four(bench):
     [row] = cells(spreading(bench, [0], ["twin-band"]))
-    labels = {
-        (run, name): log.holdings.labels.get("twin-band", 0)
-        for run in ("before", "after")
-        for name, log in Metrics.load(bench.out / f"seed-0/twin-band-{run}/metrics.json").stations.items()
-    }
-    assert {key: count for key, count in labels.items() if count} == {("after", "informed"): 5}
+    run = RunFolder(bench.out / "seed-0/twin-band-joins")
+    logs = Metrics.load(run.metrics).stations
+    assert [logs[name].holdings.labels.get("twin-band") for name in ("informed", "east")] == [5, None]
+    assert (logs["informed"].rounds[0].round, load_model(run.model).card.joined) == (4, 3)
     assert len(row) == len(HEADINGS)
+
+
+def test_a_station_in_the_world_of_passes_is_answered_what_it_asked(bench):
+    world = WORLD | {"passes": 3, "unlabelled": 90, "emitter": False}
+    own = Bench(bench.out, bench.overrides | {"simulated": world})
+    [row] = cells(side_by_side(own, [0], ["passes"], ["five asked"]))
+    before, after = (read_rows(bench.out / f"seed-0/passes-{world}/east/labels.csv") for world in ("clean", "answered"))
+    assert {each["label"] for each in before if each["split"] != "test"} == {"none"}
+    assert any(each["label"] != "none" for each in after[len(before) :])
+    assert row[:2] == ["passes", "five asked"]
