@@ -7,20 +7,8 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from common.errors import InputError
-from common.model.file import ModelCard
-from common.settings.scenario import Scenario
 from station.data.dataset import Dataset
 from station.floor import NO_FLOOR, Floor
-from station.inference.decision import interference
-from station.inference.threshold import alarm_threshold
-
-HARMLESS_ODDS = 3  # Clean examples full of harmless effects are harder than real sky, and make the members too shy.
-
-
-def threshold_of(card: ModelCard, scenario: Scenario, clean: np.ndarray, unlabelled: np.ndarray) -> float:
-    """From a model's probabilities for samples of a station's clean and unlabelled snapshots."""
-    odds = HARMLESS_ODDS if scenario.training.harmless and card.details else 1
-    return alarm_threshold(interference(clean), interference(unlabelled), scenario.alarm.budget, odds)
 
 
 class Calibration(BaseModel, frozen=True):

@@ -1,36 +1,31 @@
 """A station's alarm threshold, from its training data alone."""
 
-from typing import Any
-
 import numpy as np
 
 DEFAULT_THRESHOLD = 0.5
-LOWEST_THRESHOLD = 0.8  # Jammers are rare, and the members learned from batches that were half jammed.
+LOWEST_THRESHOLD = 0.75  # Jammers are rare, and the members learned from batches that were half jammed.
 HIGHEST_THRESHOLD = 0.95  # A wrong `none` label must not make a station deaf.
 PLAINLY_JAMMED = 0.9  # Many such snapshots, each with a small chance of being clean, are no false alarms.
 FEWEST_CLEAN = 50
 PRIOR_STEPS = 20
 
 
-def alarm_threshold(clean: np.ndarray, unlabelled: np.ndarray, budget: float, odds: float = 1) -> float:
+def alarm_threshold(clean: np.ndarray, unlabelled: np.ndarray, budget: float) -> float:
     """The lowest threshold, or higher if more than `budget` of clean snapshots would raise an alarm.
 
     Both arrays hold probabilities of interference. Sixty labels cannot show a rate of one in 200, so the unlabelled
     snapshots count too, each by its chance of being clean. With too few even so, the budget cannot be applied.
-    The true odds of a jammer are taken to be `odds` times the members'.
     """
     if budget == 1:
         return DEFAULT_THRESHOLD
-    doubtful = unlabelled <= PLAINLY_JAMMED
-    clean, unlabelled = _times_odds(clean, odds), _times_odds(unlabelled, odds)
     scores = np.concatenate([clean, unlabelled])
     order = np.argsort(-scores, kind="stable")
-    chance_of_clean = (1 - jammed_share(unlabelled)[1]) * doubtful
+    chance_of_clean = (1 - jammed_share(unlabelled)[1]) * (unlabelled <= PLAINLY_JAMMED)
     false_alarms = np.cumsum(np.concatenate([np.ones(len(clean)), chance_of_clean])[order])
     count = false_alarms.max(initial=0)
     too_many = false_alarms > max(budget * count, 1)  # Less than one false alarm cannot be told from none.
     needed = scores[order][too_many].max(initial=0) if count >= FEWEST_CLEAN else 0
-    return float(min(_times_odds(max(LOWEST_THRESHOLD, needed), 1 / odds), HIGHEST_THRESHOLD))
+    return float(np.clip(needed, LOWEST_THRESHOLD, HIGHEST_THRESHOLD))
 
 
 def jammed_share(scores: np.ndarray) -> tuple[float, np.ndarray]:
@@ -43,7 +38,3 @@ def jammed_share(scores: np.ndarray) -> tuple[float, np.ndarray]:
         share = float(chance.sum() + 1) / (len(scores) + 2)
         chance = share * scores / (share * scores + (1 - share) * (1 - scores))
     return share, chance
-
-
-def _times_odds(probability: Any, factor: float) -> Any:
-    return factor * probability / (1 + (factor - 1) * probability)

@@ -12,9 +12,9 @@ from common.settings.method import Training
 from common.settings.scenario import Scenario
 from station.data.dataset import Dataset
 from station.data.examples import Examples
-from station.inference.calibration import threshold_of
-from station.inference.decision import decide
+from station.inference.decision import decide, interference
 from station.inference.ensemble import Ensemble
+from station.inference.threshold import alarm_threshold
 from station.learning.scoring import score
 from station.training import members
 
@@ -54,6 +54,6 @@ def evaluate(ensemble: Ensemble, job: Job, unlabelled: np.ndarray | None = None)
     if unlabelled is None or len(dataset.unbiased) < len(dataset.unlabelled):
         unlabelled = ensemble.probabilities(dataset.inputs, job.sample(dataset.unbiased, REFERENCE_SNAPSHOTS))
     clean = ensemble.probabilities(dataset.inputs, job.sample(dataset.clean, REFERENCE_SNAPSHOTS))
-    threshold = threshold_of(ensemble.model.card, job.scenario, clean, unlabelled)
+    threshold = alarm_threshold(interference(clean), interference(unlabelled), job.scenario.alarm.budget)
     answers = [names[index] for index in decide(ensemble.probabilities(dataset.inputs, dataset.test), threshold)]
     return Reply(threshold=threshold, score=score(dataset, answers) if answers else None)

@@ -34,12 +34,16 @@ def pseudo_label(ensemble: Ensemble, job: Job, timeline: Timeline, mistaken: Col
 
 
 def _by_passes(singly: PseudoLabels, timeline: Timeline, ensemble: Ensemble, job: Job) -> PseudoLabels:
-    """Among snapshots in order, a jammer of an old class is pseudo-labelled only in a pass, and `none` only between."""
+    """Among snapshots in order, a jammer of an old class is pseudo-labelled only in a pass, and `none` only between.
+
+    The quiet sky that a monitor has kept lies between passes too.
+    """
     dataset, card, passes = job.dataset, ensemble.model.card, timeline.passes
     labels = dict(zip(singly.rows.tolist(), singly.verdict.labels.tolist(), strict=True))
     clean = dict(zip(singly.rows.tolist(), singly.probabilities[:, 0], strict=True))
     near = {row for each in passes for row in each.near.tolist()}
-    between = [row for row in timeline.ordered.tolist() if row in labels and row not in near]
+    in_order = dict.fromkeys([*timeline.ordered.tolist(), *dataset.quiet.tolist()])
+    between = [row for row in in_order if row in labels and row not in near]
     labels |= {row: "" for row in (*between, *near) if row in labels and labels[row] not in card.new_classes}
     labels |= dict.fromkeys(np.compress(calm(np.array([clean[row] for row in between])), between).tolist(), NONE)
 

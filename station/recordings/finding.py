@@ -69,6 +69,8 @@ def walk(folder: Path, seen: set[Path] | None = None, complain: Callable[[str], 
         with os.scandir(folder) as scan:
             children = sorted((child.name, child.is_dir()) for child in scan)
     except OSError as error:
+        if isinstance(error, FileNotFoundError) and folder.parent.resolve() in seen and not folder.is_symlink():
+            return  # It has been removed since it was listed.
         problem = f"{error.filename}: {error.strerror}"
         if complain is None:
             raise InputError(problem) from None

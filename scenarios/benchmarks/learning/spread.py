@@ -7,10 +7,12 @@ from typing import Any, get_args
 
 from common.classes import CLASSES
 from common.metrics import Score
+from common.run_folder import RunFolder
 from common.settings.simulated import NewType
 from scenarios.benchmarks.bench import Bench, Settings, check_only, slug, spread
 from scenarios.benchmarks.trial import HIGHWAYS, Trial
-from scenarios.runner.run import COMPARISONS
+from scenarios.runner.run import COMPARISONS, in_process
+from scenarios.sweep.sharing import finish
 
 TYPES: tuple[str, ...] = get_args(NewType)
 WORLD = {"unlabelled": 600, "test": 1200, "jammed_share": 0.5, "unlabelled_jammed_share": 0.06}
@@ -48,11 +50,15 @@ def _outcome(bench: Bench, new: str, compare: bool, seed: int) -> Outcome:
 
     def run(name: str, settings: Settings) -> list[Score]:
         """Until it joins, the same stations neither hear the type nor know its name."""
-        if not (trial.path / slug(name := f"{new} {name}")).exists():
-            trial.run(name, {"rounds": JOINS_IN - 1, **settings}, trial.highways("before", **WORLD))
-        others = [station(other) for other in HIGHWAYS]
-        informed = station("informed", new_labels=LABELS, test=0)
-        logs = trial.run(name, {"rounds": ROUNDS, **settings}, [informed, *others]).stations
+        place = trial.path / slug(name := f"{new} {name}")
+        others = [{"name": other, "data": place.with_name(f"{place.name}-stations") / other} for other in HIGHWAYS]
+        stations, whole = [station("informed", new_labels=LABELS, test=0), *others], {"rounds": ROUNDS, **settings}
+        if not place.exists():
+            _fill(others, trial.highways("before", **WORLD))
+            trial.run(name, {"rounds": JOINS_IN - 1, **settings}, others)
+            _fill(others, [station(other) for other in HIGHWAYS])
+            finish(trial.scenario(stations, whole), RunFolder(place), in_process)
+        logs = trial.run(name, whole, stations).stations
         return [
             Score.total(score for other in HIGHWAYS if (score := logs[other].at(at).score))
             for at in (JOINS_IN - 1, ROUNDS)
@@ -64,6 +70,14 @@ def _outcome(bench: Bench, new: str, compare: bool, seed: int) -> Outcome:
     late = trial.run(f"{new} late", joining, [newcomer]).stations["late"].baselines["earlier run"]
     compared = {name: run(name, settings)[1] for name, settings in COMPARISONS.items() if compare}
     return Outcome(before, after, late, compared)
+
+
+def _fill(stations: Sequence[Settings], sources: Sequence[Settings]) -> None:
+    for station, source in zip(stations, sources, strict=True):
+        station["data"].mkdir(parents=True, exist_ok=True)
+        for file in source["data"].iterdir():
+            (link := station["data"] / file.name).unlink(missing_ok=True)
+            link.symlink_to(file)
 
 
 def _share(score: Score, truth: str, answer: str) -> float:

@@ -78,8 +78,8 @@ def test_the_threshold_keeps_the_budget_and_ignores_certain_jammers():
 @pytest.mark.parametrize("jammed", [0, 2000, 6000])
 def test_many_jammers_move_the_threshold_neither_way(jammed):
     pool = np.repeat([0.93, 0.0], [jammed, 10_000 - jammed])
-    assert alarm_threshold(np.zeros(5), pool, budget=0.005) == pytest.approx(0.8)
-    assert alarm_threshold(np.zeros(5), pool[:40], budget=0.005) == pytest.approx(0.8)
+    assert alarm_threshold(np.zeros(5), pool, budget=0.005) == pytest.approx(0.75)
+    assert alarm_threshold(np.zeros(5), pool[:40], budget=0.005) == pytest.approx(0.75)
 
 
 def test_a_doubtful_snapshot_is_likelier_clean_where_jammers_are_rare():
@@ -103,7 +103,3 @@ def test_true_labels_overrule_a_class_that_they_dispute_and_are_never_outnumbere
     verdict = judge(logits([[1, 0, 0]] * 200 + [[0, 1, 0]] * 7 + [[0, 0, 1]] * 3), Vote())
     ruled = overruled(verdict, {"chirp"}, 61, np.random.default_rng(0))
     assert Counter(ruled.labels) == {"none": 61, "hopper": 3, "": 146}
-
-
-def test_odds_that_count_threefold_lower_the_threshold_from_four_to_one_to_four_to_three():
-    assert alarm_threshold(np.zeros(100), np.zeros(500), 0.005, odds=3) == pytest.approx(4 / 7)
