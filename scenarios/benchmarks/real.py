@@ -36,11 +36,16 @@ def real_iq(bench: Bench, recordings: Path, run: Path) -> str:
 
 
 def waterfalls(bench: Bench, folder: Path, seeds: Sequence[int]) -> str:
-    """Three stations dealt from one labelled folder, with no indoor station. Each seed is another split."""
+    """Three stations dealt from one labelled folder, with no indoor station. Each seed is another split.
+
+    Labels-only takes most of the time, and `--set baselines=false` leaves it out.
+    """
     scores: dict[str, list[Score]] = {"always-none": [], "labels-only": [], "tuned, federated": []}
+    if not (baselines := bench.overrides.get("baselines", True)):
+        del scores["labels-only"]
     for seed in seeds:
         stations = _deal(folder, bench.out / f"split-{seed}" / "stations", seed)
-        metrics = bench.run(f"split-{seed}/run", stations, {"seed": seed, "baselines": True})
+        metrics = bench.run(f"split-{seed}/run", stations, {"seed": seed, "baselines": baselines})
         for name, found in scores.items():
             found.append(final_score(metrics) if name.startswith("tuned") else baseline_score(metrics, name))
     rows = [

@@ -21,6 +21,7 @@ class Examples:
     weight: int = 1  # how much more often than others these are drawn for a balanced batch
     negative: bool = False  # The classes not allowed were ruled out by the vote, and nothing more is known.
     outliers: bool = False  # These fill their own share of every batch.
+    injected: bool = False
     listed: int = len(CLASSES)  # So many classes come before those that stations have added.
 
     @classmethod

@@ -3,7 +3,7 @@
 import numpy as np
 
 DEFAULT_THRESHOLD = 0.5
-LOWEST_THRESHOLD = 0.75  # Jammers are rare, and the members learned from batches that were half jammed.
+LOWEST_THRESHOLD = 0.65  # Jammers are rare, and the members learned from batches that were half jammed.
 HIGHEST_THRESHOLD = 0.95  # A wrong `none` label must not make a station deaf.
 PLAINLY_JAMMED = 0.9  # Many such snapshots, each with a small chance of being clean, are no false alarms.
 FEWEST_CLEAN = 50

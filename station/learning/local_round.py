@@ -10,7 +10,7 @@ from station.learning.disputes import Disputes, find_disputes
 from station.learning.job import Job, evaluate
 from station.learning.pseudo_labels import pseudo_label
 from station.learning.scoring import count_vote
-from station.learning.training_set import still_unknown, training_set_of
+from station.learning.training_set import reweighed, training_set_of
 
 # Times the steps. A station whose labels the members already know has little to teach them.
 NEW_CLASS_EFFORT, DISPUTED_EFFORT = 1.5, 3
@@ -26,7 +26,7 @@ def local_round(ensemble: Ensemble, job: Job) -> tuple[Reply, Members]:
     reply = evaluate(ensemble, job, pseudo.probabilities if pseudo else None) if len(dataset.test) else Reply()
 
     examples = training_set_of(dataset, card, training, job.rng("lesson"), pseudo, disputes)
-    examples = still_unknown(examples, ensemble)
+    examples = reweighed(examples, ensemble)
     new_classes = tuple(compress(card.answers, new_classes_in(examples, card.answers))) if examples else ()
     effort = DISPUTED_EFFORT if disputes.firm else NEW_CLASS_EFFORT if new_classes else 1
     training = training.model_copy(update={"steps": round(training.steps * effort)})

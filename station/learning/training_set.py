@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from common.classes import INTERFERENCE, NONE
+from common.classes import CLASSES, INTERFERENCE, NONE
 from common.model.file import ModelCard
 from common.settings.method import Training
 from station.data.dataset import Dataset
@@ -16,8 +16,8 @@ from station.learning.pseudo_labels import PseudoLabels
 from station.synthesis.examples import injected, outliers, transplanted
 
 LABEL_WEIGHT, DISPUTED_WEIGHT, DISPUTED_BACKGROUNDS = 3, 9, 3
-TYPED_WEIGHT, TRANSPLANT_WEIGHT = 3, 4
-STILL_UNKNOWN = 0.8
+TYPED_WEIGHT, TAKEN_WEIGHT = 3, 12
+STILL_UNKNOWN, TAKEN = 0.8, 0.1  # probabilities of `unknown`, and of a new class
 
 
 def training_set_of(
@@ -50,25 +50,36 @@ def training_set_of(
         rest.append(injected(dataset, backgrounds, card, training, rng))
         if training.odd_share and card.open_set:
             rest.append(outliers(dataset, backgrounds, card, training, rng))
-        for group in _jammed_groups(real) if training.transplant else ():
-            rest.append(replace(transplanted(dataset, backgrounds, group, training, rng), weight=TRANSPLANT_WEIGHT))
+        if training.transplant:
+            rest += [
+                transplanted(dataset, backgrounds, group, training, rng) for group in _beyond_injection(real, card)
+            ]
     return [examples for examples in real + rest if len(examples.rows)]
 
 
-def still_unknown(training_set: Sequence[Examples], ensemble: Ensemble) -> list[Examples]:
-    """Without the outliers that the members have come to give a class: those look like some real, labelled device."""
-    kept = [
-        each.only(ensemble.probabilities(each.inputs, each.rows)[:, -1] > STILL_UNKNOWN) if each.outliers else each
-        for each in training_set
-    ]
+def reweighed(training_set: Sequence[Examples], ensemble: Ensemble) -> list[Examples]:
+    """By what the members make of the made examples.
+
+    An outlier that they give a class looks like some real, labelled device, and goes. An injected jammer that a new
+    class would take is drawn more often, so that the new class keeps to itself.
+    """
+    card, kept = ensemble.model.card, []
+    for each in training_set:
+        if each.outliers:
+            kept.append(each.only(ensemble.probabilities(each.inputs, each.rows)[:, -1] > STILL_UNKNOWN))
+        elif each.injected and card.new_classes:
+            new = ensemble.probabilities(each.inputs, each.rows)[:, card.listed : len(card.classes)].sum(axis=1)
+            kept += [each, replace(each.only(new > TAKEN), weight=TAKEN_WEIGHT)]
+        else:
+            kept.append(each)
     return [each for each in kept if len(each.rows)]
 
 
-def _jammed_groups(real: Sequence[Examples]) -> Iterator[Examples]:
-    """Each new class by itself, since it has nothing else to learn from, and all other jammers together."""
+def _beyond_injection(real: Sequence[Examples], card: ModelCard) -> Iterator[Examples]:
+    """The jammers of each class that the injector cannot make, and those of no stated class together."""
     rows = np.concatenate([np.repeat(examples.rows, examples.weight) for examples in real])
     allowed = np.concatenate([np.repeat(examples.allowed, examples.weight, axis=0) for examples in real])
-    every, first = replace(real[0], rows=rows, allowed=allowed), allowed.argmax(axis=1)
-    group = np.where(every.of_new_class, first, np.minimum(first, 1))
-    for index in np.unique(group[group > 0]):
-        yield every.only(group == index)
+    every = replace(real[0], rows=rows, allowed=allowed)
+    labels = np.where(allowed.sum(axis=1) > 1, INTERFERENCE, np.array(card.answers)[allowed.argmax(axis=1)])
+    for label in np.setdiff1d(labels, CLASSES):
+        yield every.only(labels == label)

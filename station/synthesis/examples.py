@@ -12,7 +12,6 @@ from common.parallel import in_blocks
 from common.settings.method import Training
 from station.data.dataset import Dataset
 from station.data.examples import Examples
-from station.data.passes import strength_db
 from station.spectrogram import BLOCK, WHOLE, analyse
 from station.spectrogram.details import MOST_SAMPLES, details
 from station.synthesis.clutter import other_receiver
@@ -43,7 +42,7 @@ def injected(
     labels += np.resize(INJECTED, drawn * 2 // 3 * training.inject).tolist()
     if training.inject and not brief and dataset.folder.kind == "spectrogram":
         labels += [INTERFERENCE] * drawn + [NONE] * (drawn // 2)
-    return replace(_added(labels, dataset, backgrounds, card, training, rng), weight=MADE_WEIGHT)
+    return replace(_added(labels, dataset, backgrounds, card, training, rng), weight=MADE_WEIGHT, injected=True)
 
 
 def outliers(
@@ -106,7 +105,7 @@ def transplanted(
     """The station's real jammers, moved onto other backgrounds and farther away. They need no ideal waveform."""
     inputs, chosen = dataset.inputs, rng.integers(len(jammed.rows), size=_drawn(training, backgrounds) // 5)
     rows = jammed.rows[chosen]
-    jnr, rngs = np.maximum(inputs.jnr(rows), 10 ** (strength_db(inputs, rows) / 10)), rng.spawn(len(rows))
+    jnr, rngs = inputs.jnr(rows), rng.spawn(len(rows))
     new = jammed.of_new_class.all()
 
     def make(index: int) -> np.ndarray:

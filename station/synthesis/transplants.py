@@ -7,7 +7,7 @@ from scipy import fft, ndimage
 from common.seeds import log_uniform
 from common.signals import at_power
 
-WEAKEST_JNR = 0.2
+WEAKEST_JNR = 0.25
 REMADE_JNR = (0.5, 300)
 PACE = 2.5  # at most so many times faster or slower
 FRAME = 64  # samples

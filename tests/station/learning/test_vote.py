@@ -78,8 +78,8 @@ def test_the_threshold_keeps_the_budget_and_ignores_certain_jammers():
 @pytest.mark.parametrize("jammed", [0, 2000, 6000])
 def test_many_jammers_move_the_threshold_neither_way(jammed):
     pool = np.repeat([0.93, 0.0], [jammed, 10_000 - jammed])
-    assert alarm_threshold(np.zeros(5), pool, budget=0.005) == pytest.approx(0.75)
-    assert alarm_threshold(np.zeros(5), pool[:40], budget=0.005) == pytest.approx(0.75)
+    assert alarm_threshold(np.zeros(5), pool, budget=0.005) == pytest.approx(0.65)
+    assert alarm_threshold(np.zeros(5), pool[:40], budget=0.005) == pytest.approx(0.65)
 
 
 def test_a_doubtful_snapshot_is_likelier_clean_where_jammers_are_rare():

@@ -41,7 +41,7 @@ def test_a_transplant_keeps_the_noise_and_weakens_the_jammer():
     moved = [transplant(jammed, 7 * white_noise(20_000, rng), 100, rng) for _ in range(40)]
     tones = np.array([np.abs(np.fft.fft(iq)[5000] / 20_000) ** 2 for iq in moved])
     np.testing.assert_allclose([power(iq) for iq in moved] - tones, 1, atol=0.05)
-    assert 0.19 < tones.min() < 0.5 < 50 < tones.max() < 101
+    assert 0.24 < tones.min() < 0.5 < 50 < tones.max() < 101
 
 
 @pytest.mark.parametrize("as_power", [False, True])
