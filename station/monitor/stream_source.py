@@ -103,7 +103,7 @@ def describe_input(facts: Facts) -> Input:
 class StreamSource:
     def __init__(self, file: FileIO, described: Input) -> None:
         self.file = file
-        self.failure: InputError | None = None
+        self.failure: Exception | None = None
         if stream := described.stream:
             samples = min(BACKLOG_S * stream.sample_rate_hz, MOST_BACKLOG_BYTES / stream.frame_bytes)
             snapshot_samples = Capture(stream, 0, 2**62).snapshot_samples
@@ -145,7 +145,7 @@ class StreamSource:
                 first_s = end_s
         except OSError as error:
             self.failure = InputError(f"{NAME}: {error.strerror}")
-        except InputError as error:
+        except Exception as error:  # Whatever it is, the monitor must not go on waiting.
             self.failure = error
         self.backlog.end()
 
