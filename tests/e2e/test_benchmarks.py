@@ -55,15 +55,16 @@ def test_spread_brings_the_new_type_to_one_station_in_round_four(bench):
     run = RunFolder(bench.out / "seed-0/twin-band-joins")
     logs = Metrics.load(run.metrics).stations
     assert [logs[name].holdings.labels.get("twin-band") for name in ("informed", "east")] == [5, None]
-    assert (logs["informed"].rounds[0].round, load_model(run.model).card.joined) == (4, 3)
+    assert next(entry.round for entry in logs["informed"].rounds if entry.examples) == 4
+    assert load_model(run.model).card.joined == 3
     assert len(row) == len(HEADINGS)
 
 
-def test_a_station_in_the_world_of_passes_is_answered_what_it_asked(bench):
+def test_a_station_in_the_world_of_passes_is_answered_what_it_asked(bench, tmp_path):
     world = WORLD | {"passes": 3, "unlabelled": 90, "emitter": False}
-    own = Bench(bench.out, bench.overrides | {"simulated": world})
+    own = Bench(tmp_path, bench.overrides | {"simulated": world})
     [row] = cells(side_by_side(own, [0], ["passes"], ["five asked"]))
-    before, after = (read_rows(bench.out / f"seed-0/passes-{world}/east/labels.csv") for world in ("clean", "answered"))
+    before, after = (read_rows(tmp_path / f"seed-0/passes-{world}/east/labels.csv") for world in ("clean", "answered"))
     assert {each["label"] for each in before if each["split"] != "test"} == {"none"}
     assert any(each["label"] != "none" for each in after[len(before) :])
     assert row[:2] == ["passes", "five asked"]

@@ -115,11 +115,12 @@ def test_only_a_station_that_lacks_the_model_is_sent_the_whole(run, tiny_run, tm
             state.model.write_bytes(b"damaged")
 
     stations.before = damage_in_round_3
-    run("run", stations, rounds=3)
-    weights, _ = run("run", stations, resume=True, rounds=4)
+    gated = {"gate.models": True}
+    run("run", stations, rounds=3, **gated)
+    weights, _ = run("run", stations, resume=True, rounds=4, **gated)
     by_round = [["whole", "change"], ["nothing", "change"], ["nothing", "whole", "change"], ["nothing", "change"]]
     assert stations.sent == [sent for round_ in by_round for sent in round_]
-    np.testing.assert_array_equal(weights, run("plain", rounds=4)[0])
+    np.testing.assert_array_equal(weights, run("plain", rounds=4, **gated)[0])
     np.testing.assert_array_equal(weights, load_model(state.model).members)
     assert not (tmp_path / "elsewhere").exists()
 

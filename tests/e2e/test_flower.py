@@ -50,7 +50,7 @@ def extended(tiny, tmp_path_factory):
     """The tiny scenario with a vote and a stateful strategy from a file beside it, and its run as a plain loop."""
     folder = tmp_path_factory.mktemp("extended")
     (folder / "mine.py").write_text(MINE)
-    own = 'vote.rule = "mine:first"\nstrategy = "mine:Heavy"\ngate.models = false'
+    own = 'vote.rule = "mine:first"\nstrategy = "mine:Heavy"'
     (plan := folder / "plan.toml").write_text(own + tiny.read_text())
     return plan, jamwatch.run(plan, folder / "plain", flower=False, quiet=True)
 

@@ -22,7 +22,7 @@ from station.inference.classifier import Classifier
 from station.learning.checks import Comparison
 
 QUIET = Console(quiet=True)
-QUICK = {"members": 1, "baselines": False, "training.steps": 1, "vote.rule": "off"}
+QUICK = {"members": 1, "baselines": False, "training.steps": 1, "vote.rule": "off", "gate.models": True}
 
 
 def none_bias(model):

@@ -101,7 +101,7 @@ def test_a_parked_jammer_and_a_failing_receiver_reach_a_webhook_and_a_broker(
     with ThreadPoolExecutor() as pool, FileIO(out) as stream:
         events = pool.submit(list, monitor(run, stream, folder, "west", outlets=outlets, silence_s=WAIT_S))
         with FileIO(into, "w") as receiver:
-            for block in (samples("+" * 64), bytes(64 * 8000), samples("+" * 64), bytes(64 * 8000)):
+            for block in (samples("+" * 64), bytes(63 * 8000), samples("+" * 63), bytes(63 * 8000)):  # whole blocks
                 receiver.write(block)
                 heard.append(published.get(timeout=WAIT_S))
                 while heard[-1]["event"] and len(heard) > 1:  # On a slow machine, the pauses cut the event.
