@@ -134,7 +134,9 @@ def test_the_papers_method_has_no_gate(run):
         assert all(task.step != "check" for task, _ in outbox)
         return in_process(outbox)
 
-    _, logs = run("run", no_checks, "a", rounds=1, method="paper", **{"training.first_epochs": 1})
+    gate = load_scenario("indoor-to-highway", {"method": "paper"}).gate
+    settings = {"training.first_epochs": 1, "gate.models": gate.models}
+    _, logs = run("run", no_checks, "a", rounds=1, method="paper", **settings)
     assert logs["a"].at(1).is_used
 
 
