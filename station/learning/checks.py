@@ -20,12 +20,11 @@ from station.spectrogram import BLOCK, WHOLE, analyse
 from station.synthesis.examples import LONGEST, LONGEST_HARMLESS_S
 from station.synthesis.injection import fading, inject
 
-Kind = Literal["clean labels", "labelled jammers", "quiet snapshots", "made jammers", "made jammers with certainty"]
+Kind = Literal["clean labels", "labelled jammers", "quiet snapshots", "made jammers"]
 Passed = dict[Kind, np.ndarray]  # for each check of that kind, whether a model rightly alarms or keeps silent
 
 MOST = 96  # checks of one kind
 FLOOR_SNAPSHOTS = 256  # of each sort, outside a run
-CERTAIN = 0.95  # the probability of interference
 MADE = ("chirp", "chirp", *CLASSES[1:])
 MADE_JNR_DB = (-9, 9)  # Nearly any model finds a stronger jammer, and hardly any a fainter one.
 MARGINS: dict[Kind, float] = {
@@ -33,7 +32,6 @@ MARGINS: dict[Kind, float] = {
     "labelled jammers": 0.05,
     "quiet snapshots": 0.05,
     "made jammers": 0.12,
-    "made jammers with certainty": 0.25,  # Jammers that are labelled `none` show here first.
 }
 SIGMAS = 2
 GAIN_WORTH = 2  # times a loss of the same share
@@ -62,7 +60,7 @@ class Checks:
         return cls(
             dataset,
             replace(dataset.inputs, records=records, receiver=dataset.inputs.receiver[np.append(heard, backgrounds)]),
-            np.repeat(list(MARGINS)[:-1], [len(clean), len(jammed), len(sky), len(made)]),
+            np.repeat(list(MARGINS), [len(clean), len(jammed), len(sky), len(made)]),
             np.argsort(heard)[np.searchsorted(np.sort(heard), backgrounds)],
         )
 
@@ -88,10 +86,9 @@ class Checks:
 
         The station's own threshold is not used: it swings from round to round while an emitter is learned.
         """
-        alarmed, made = jammed > DEFAULT_THRESHOLD, jammed[self.kinds == "made jammers"]
-        made = np.where(alarmed[self.skies], 0, made)
+        alarmed = jammed > DEFAULT_THRESHOLD
         passed = {kind: alarmed[self.kinds == kind] == ("jammers" in kind) for kind in MARGINS}
-        return passed | {"made jammers": made > DEFAULT_THRESHOLD, "made jammers with certainty": made > CERTAIN}
+        return passed | {"made jammers": passed["made jammers"] & ~alarmed[self.skies]}
 
 
 class Comparison(NamedTuple):

@@ -6,9 +6,9 @@ from station.learning.checks import MARGINS, MOST, Checks, compare
 from station.recordings import Facts
 
 
-def passed(clean=60, jammed=5, quiet=100, made=90, certain=80):
+def passed(clean=60, jammed=5, quiet=100, made=90):
     """So many of 60, 5, 100, 100 and 100 checks."""
-    counts = zip((clean, jammed, quiet, made, certain), (60, 5, 100, 100, 100), strict=True)
+    counts = zip((clean, jammed, quiet, made), (60, 5, 100, 100), strict=True)
     return {kind: np.arange(total) < count for kind, (count, total) in zip(MARGINS, counts, strict=True)}
 
 
@@ -17,8 +17,6 @@ def passed(clean=60, jammed=5, quiet=100, made=90, certain=80):
     [
         ({}, {"made": 79}, None),
         ({}, {"made": 77}, "the new model finds 77 of 100 made jammers, and the old one 90"),
-        ({}, {"certain": 55}, None),
-        ({}, {"certain": 54}, "the new model finds 54 of 100 made jammers with certainty, and the old one 80"),
         ({}, {"quiet": 95}, None),
         ({}, {"quiet": 94}, "the new model alarms at 6 of 100 quiet snapshots, and the old one 0"),
         ({}, {"clean": 56}, None),  # Four of four could be chance.
