@@ -46,7 +46,7 @@ def test_checks_come_from_labels_and_quiet_sky_and_never_from_the_test(folder, r
     rows = ["a.sigmf-meta,none,0,0.002,", "a.sigmf-meta,multitone,0.002,0.003,", "held-out.sigmf-meta,chirp,,,test"]
     (folder / "labels.csv").write_text("\n".join(["file,label,start_s,end_s,split", *rows]))
     checks = Checks.in_folder(read_station(folder))
-    assert [np.count_nonzero(checks.kinds == kind) for kind in MARGINS] == [2, 1, 9, MOST, 0]
+    assert [np.count_nonzero(checks.kinds == kind) for kind in MARGINS] == [2, 1, 9, MOST]
     assert not checks.marked(np.ones(len(checks.kinds), bool))["made jammers"].any()
     assert checks.marked(checks.kinds == "made jammers")["made jammers"].all()
     record("held-out", "----")
