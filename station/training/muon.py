@@ -5,14 +5,17 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from station.training.network import has_bfloat16
+
 MOMENTUM = 0.8
+FEWEST_ROWS_IN_BFLOAT16 = 64  # The products of a smaller kernel are quicker in float32.
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 
 
 class Muon:
     """For convolutions before BatchNorm. Only their direction matters, so each keeps its norm, and turns.
 
-    torch's own takes no convolutions, and computes in bfloat16, which many processors only emulate.
+    torch's own takes no convolutions, and computes in bfloat16 even where the processor only emulates it.
     """
 
     def __init__(self, kernels: Sequence[Tensor]) -> None:
@@ -26,7 +29,8 @@ class Muon:
             if kernel.grad is None:  # The user's own network may have a layer that it does not use.
                 continue
             momentum.lerp_(kernel.grad, 1 - MOMENTUM)
-            turn = orthogonal(_rows(kernel.grad.lerp_(momentum, MOMENTUM)))
+            ahead = _rows(kernel.grad.lerp_(momentum, MOMENTUM))
+            turn = orthogonal(ahead.bfloat16() if has_bfloat16() and len(ahead) >= FEWEST_ROWS_IN_BFLOAT16 else ahead)
             _rows(kernel).addcmul_(turn, rate * norm, value=-(len(kernel) ** -0.5))
             kernel.mul_(norm / kernel.norm())
             kernel.grad = None
