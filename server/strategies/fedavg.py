@@ -1,6 +1,6 @@
 """The default strategy, and how much say each station has."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,11 @@ from flwr.serverapp.strategy import FedAvg
 
 from common.model.file import ModelCard
 from common.protocol.messages import Reply
+from server.gate import disputing
 
 Arrays = dict[str, np.ndarray]  # by "MEMBER.NAME", as in "0.conv1.weight". The last is a last layer's biases.
 WEIGHT, CLASS_WEIGHTS = "weight", "class-weights"  # in a reply's metrics
+NEW_CLASS_ODDS, DISPUTE_ODDS = 1, 0.5  # the weight of a few stations together, over that of all the others
 
 
 class Say(NamedTuple):
@@ -63,8 +65,7 @@ def mean_change(updates: Iterable[tuple[Say, Arrays]]) -> Arrays:
 
 def says(replies: Mapping[str, Reply], card: ModelCard, rule: str) -> dict[str, Say]:
     """By `averaging.weights`."""
-    trainers = [[name for name, reply in replies.items() if new in reply.new_classes] for new in card.new_classes]
-    informed = _informed_weights(replies.keys(), filter(None, trainers))
+    informed = _informed_weights(replies, card)
 
     def say(name: str, reply: Reply) -> Say:
         weight = float({"informed": informed[name], "equal": 1, "examples": reply.examples}[rule])
@@ -75,9 +76,13 @@ def says(replies: Mapping[str, Reply], card: ModelCard, rule: str) -> dict[str, 
     return {name: say(name, reply) for name, reply in replies.items()}
 
 
-def _informed_weights(stations: Collection[str], trainers: Iterable[list[str]]) -> dict[str, float]:
-    """1 for a station, but the few that have trained on a new class together weigh as much as all the others."""
-    weights = dict.fromkeys(stations, 1.0)
-    for few in trainers:
-        weights |= {name: max(len(stations) / len(few) - 1, weights[name]) for name in few}
+def _informed_weights(replies: Mapping[str, Reply], card: ModelCard) -> dict[str, float]:
+    """1 for a station, and more for the few that have something to teach: a new class, or a site's harmless emitter.
+
+    With equal weights, a large network would average their lesson away.
+    """
+    trainers = ({name for name, reply in replies.items() if new in reply.new_classes} for new in card.new_classes)
+    weights = dict.fromkeys(replies, 1.0)
+    for few, odds in [*((each, NEW_CLASS_ODDS) for each in trainers), (disputing(replies), DISPUTE_ODDS)]:
+        weights |= {name: max(odds * (len(replies) / len(few) - 1), weights[name]) for name in few}
     return weights

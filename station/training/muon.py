@@ -8,7 +8,7 @@ from torch import Tensor
 from station.training.network import has_bfloat16
 
 MOMENTUM = 0.8
-FEWEST_ROWS_IN_BFLOAT16 = 64  # The products of a smaller kernel are quicker in float32.
+FEWEST_ROWS_IN_BFLOAT16 = 128  # A smaller kernel gains nothing by it.
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 
 

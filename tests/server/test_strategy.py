@@ -125,3 +125,16 @@ def test_stations_weigh_the_same_again_once_most_teach_the_new_class():
     updates = {name: (1, changes(value, value, size=card.size)) for name, value in zip("abc", (8, 2, 2), strict=True)}
     mean, _ = one_round(updates, card, labels={"a": {"spoofer": 5}, "b": {"spoofer": 1}})
     assert set(np.delete(mean[0], card.output("spoofer"))) == {4}
+
+
+@pytest.mark.parametrize(
+    ("stations", "disputed", "rule", "share"),
+    [(25, 3, "informed", 1 / 3), (2, 3, "informed", 1 / 2), (25, 2, "informed", 1 / 25), (25, 3, "equal", 1 / 25)],
+)
+def test_a_station_whose_clean_labels_alarm_has_a_third_of_the_say_however_many_others_there_are(
+    stations, disputed, rule, share
+):
+    others = {f"other-{index}": (1, changes(1, 1)) for index in range(stations - 1)}
+    site = Reply(examples=1, disputed=disputed), changes(2, 2)
+    mean, _ = one_round(others | {"site": site}, averaging={"weights": rule})
+    np.testing.assert_allclose(mean, 1 + share, rtol=1e-5)

@@ -101,6 +101,13 @@ def test_a_new_class_rides_on_top_of_a_balanced_batch(examples, rng):
         assert batch.allowed.sum(axis=0).tolist() == [8, 0, 0, 0, 0, 0, 8, 2]
 
 
+def test_a_step_made_orthogonal_in_bfloat16_points_the_same_way():
+    draws = torch.Generator().manual_seed(0)
+    left, right, noise = (torch.randn(shape, generator=draws) for shape in ((128, 4), (4, 1152), (128, 1152)))
+    exact, rounded = (orthogonal((1e-4 * left @ right + 1e-5 * noise).to(to)) for to in (torch.float32, torch.bfloat16))
+    assert (exact - rounded).norm() < 0.05 * exact.norm()
+
+
 def test_a_member_learns_and_frozen_stages_stay(examples, rng):
     member, training = new_network(card(0.125), rng), Training(learning_rate=0.01, blind_share=0)
     frozen = {name: tensor.clone() for name, tensor in member.layer4.state_dict().items() if tensor.ndim}
