@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
 VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
@@ -19,7 +19,7 @@ test: install
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/lint-imports
 	$(VENV)/bin/mypy
-	$(VENV)/bin/pytest --numprocesses 2 --dist loadfile
+	$(VENV)/bin/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 builtin: install
 	$(VENV)/bin/python scenarios/scripts/train_builtin.py

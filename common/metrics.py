@@ -36,7 +36,7 @@ class Score(Record):
         return cls(confusion=confusion)
 
     @classmethod
-    def total(cls, scores: Iterable["Score"]) -> Self:
+    def total(cls, scores: Iterable[Score]) -> Self:
         confusion: dict[str, Counter[str]] = defaultdict(Counter)
         found_by_jnr: dict[int, tuple[int, int]] = defaultdict(lambda: (0, 0))
         for score in scores:
@@ -199,5 +199,5 @@ class Metrics(Record):
     def load(cls, path: Path) -> Self:
         try:
             return cls.model_validate_json(path.read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             raise InputError(f"{path} is missing, damaged or from a newer jamwatch") from None

@@ -6,13 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from threading import Thread
-from typing import TypeVar
 
 import psutil
 from threadpoolctl import ThreadpoolController
 
-Argument = TypeVar("Argument")
-Result = TypeVar("Result")
 # glibc's M_MMAP_THRESHOLD, M_TRIM_THRESHOLD, M_TOP_PAD and M_ARENA_MAX: what is kept is shared by all threads.
 KEEP_MEMORY = {-3: 2**25, -1: 2**28, -2: 2**26, -8: 1}
 
@@ -24,14 +21,16 @@ def cores() -> int:
     return int(os.environ.get("OMP_NUM_THREADS") or allowed)
 
 
-def in_threads(work: Callable[[Argument], Result], jobs: Iterable[Argument]) -> list[Result]:
+def in_threads[Argument, Result](work: Callable[[Argument], Result], jobs: Iterable[Argument]) -> list[Result]:
     """`map`, in order. NumPy, SciPy and torch release the interpreter lock while they compute."""
     _keep_memory()
     with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(work, jobs))
 
 
-def in_blocks(work: Callable[[Sequence[Argument]], Result], jobs: Sequence[Argument], size: int) -> list[Result]:
+def in_blocks[Argument, Result](
+    work: Callable[[Sequence[Argument]], Result], jobs: Sequence[Argument], size: int
+) -> list[Result]:
     """`in_threads`, with up to `size` jobs to a call."""
     return in_threads(work, (jobs[start : start + size] for start in range(0, len(jobs), size)))
 
@@ -50,7 +49,7 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def in_background(work: Callable[[], Result]) -> Future[Result]:
+def in_background[Result](work: Callable[[], Result]) -> Future[Result]:
     """Unlike an executor's, this thread can be abandoned: it does not keep the process alive."""
     future: Future[Result] = Future()
 

@@ -1,7 +1,5 @@
 """The public Python API. Heavy libraries are imported on first use, so that the command line starts at once."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path

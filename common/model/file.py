@@ -90,7 +90,7 @@ class Model:
     card: ModelCard
     members: list[np.ndarray]
 
-    def with_classes(self, classes: tuple[str, ...]) -> "Model":
+    def with_classes(self, classes: tuple[str, ...]) -> Model:
         """The same model with silent outputs for those of `classes` that it lacks."""
         known = self.card.classes
         new = tuple(name for name in classes if name not in known)

@@ -125,7 +125,7 @@ class Feedback:
     def _load(self, round_: int) -> dict[str, np.ndarray]:
         try:
             return load_file(self._path(round_))
-        except (FileNotFoundError, SafetensorError):
+        except FileNotFoundError, SafetensorError:
             return {}
 
     def _path(self, round_: int) -> Path:

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from flwr.common.constant import ErrorCode, Status, SubStatus
+from flwr.common.constant import Status, SubStatus
 from flwr.proto import control_pb2 as control
 from flwr.proto.fab_pb2 import Fab
 from flwr.proto.node_pb2 import NodeInfo
@@ -13,9 +13,6 @@ from flwr.supercore.control import ControlHttpClient
 from flwr.supercore.differential_privacy import KEY_NORM_BIT as NORM_BIT
 from flwr.supercore.task_identity import TaskIdentity
 from flwr.superlink.grid import InMemoryGrid
-
-# The errors with which Flower answers for a node that is offline, or for a message or an upload that has expired.
-LOST_IN_TRANSIT = (ErrorCode.NODE_UNAVAILABLE, ErrorCode.MESSAGE_UNAVAILABLE, ErrorCode.REPLY_MESSAGE_UNAVAILABLE)
 
 # A SuperNode uploads two pieces at a time, and waits 30 s for each. Two of these take 17 s at 128 kbit/s.
 PIECE_BYTES = 2**17

@@ -1,14 +1,12 @@
 """Tasks and replies as Flower records: one JSON text, and plain bytes for each member. Nothing is pickled."""
 
 import gc
-from typing import TypeVar
 
 from flwr.app import Array, ArrayRecord, ConfigRecord, RecordDict
 from pydantic import BaseModel
 
 from common.protocol.messages import Payload
 
-Header = TypeVar("Header", bound=BaseModel)
 LARGE_BYTES = 2**22
 
 
@@ -18,7 +16,7 @@ def pack(header: BaseModel, payload: Payload) -> RecordDict:
     return RecordDict({"header": ConfigRecord({"json": header.model_dump_json()}), "members": arrays})
 
 
-def unpack(content: RecordDict, kind: type[Header]) -> tuple[Header, Payload]:
+def unpack[Header: BaseModel](content: RecordDict, kind: type[Header]) -> tuple[Header, Payload]:
     arrays = content.array_records["members"]
     payload = [arrays[str(index)].data for index in range(len(arrays))]
     if sum(map(len, payload)) > LARGE_BYTES:

@@ -92,7 +92,7 @@ def sign(key: ec.EllipticCurvePrivateKey, station: str, body: bytes) -> str:
 def is_signed(key: ec.EllipticCurvePublicKey, station: str, body: bytes, signature: str) -> bool:
     try:
         key.verify(b64decode(signature), _signed(station, body), ec.ECDSA(hashes.SHA384()))
-    except (InvalidSignature, ValueError):
+    except InvalidSignature, ValueError:
         return False
     return True
 

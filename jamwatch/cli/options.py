@@ -4,14 +4,14 @@ from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 if TYPE_CHECKING:
     from station.recordings import Facts
 
-StatedFacts: TypeAlias = "Facts"  # Importing it would slow down --help.
+type StatedFacts = Facts  # Importing it would slow down --help.
 # For each key of a `station.toml` that has one: its flag, type, placeholder and help.
 RECEIVER_FLAGS = {
     "format": (

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from rich.console import Console
 
@@ -26,7 +26,6 @@ from server.report.side_by_side import MEASURES, markdown, over_seeds, spread
 __all__ = ["Bench", "Settings", "check_only", "slug", "spread"]
 
 Settings = Mapping[str, Any]
-Result = TypeVar("Result")
 IN_THIS_PROCESS = Pool(at_once=1)
 
 
@@ -75,7 +74,7 @@ class Bench:
         raise_failures(outcomes := run_all(plans, self.out, self.out / "shared", self.pool))
         return {arm: [outcomes[names[arm, seed]] for seed in seeds] for arm in arms}
 
-    def each(self, work: Callable[[int], Result], seeds: Sequence[int]) -> list[Result]:
+    def each[Result](self, work: Callable[[int], Result], seeds: Sequence[int]) -> list[Result]:
         """Any work, for all seeds at once. It may run in another process, so only its result and its files count."""
         jobs = {f"seed {seed}": Job(partial(work, seed), "seed") for seed in seeds}
         raise_failures(outcomes := self.pool.do(jobs, self.out / "ray.log"))

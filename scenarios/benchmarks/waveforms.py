@@ -70,7 +70,7 @@ def _hopper(t: np.ndarray, band_hz: float, dwell_us: float, rng: Rng) -> np.ndar
 def _psk(points: int) -> Waveform:
     def psk(t: np.ndarray, band_hz: float, mchips: float, rng: Rng) -> np.ndarray:
         chip = (t * min(mchips * 1e6, band_hz)).astype(int)
-        carrier = _carrier(t, band_hz, rng, rng.choice([0, 0.2]))
+        carrier = _carrier(t, band_hz, rng, float(rng.choice([0, 0.2])))
         return np.exp(2j * np.pi / points * rng.integers(points, size=chip[-1] + 1))[chip] * carrier
 
     return psk
@@ -82,7 +82,7 @@ def _noise(t: np.ndarray, width_hz: float, rng: Rng) -> np.ndarray:
 
 
 def _centred_noise(t: np.ndarray, band_hz: float, share: float, rng: Rng) -> np.ndarray:
-    return _noise(t, share * band_hz, rng) * _carrier(t, band_hz, rng, rng.choice([0, 0.05]))
+    return _noise(t, share * band_hz, rng) * _carrier(t, band_hz, rng, float(rng.choice([0, 0.05])))
 
 
 def _band_noise(t: np.ndarray, band_hz: float, share: float, rng: Rng) -> np.ndarray:

@@ -66,7 +66,7 @@ def run_deployed(server: ServerFolder, out: Path, console: Console, rounds: int 
     try:
         client = connect(server)
         client.ListRuns(control.ListRunsRequest())
-    except (OSError, httpx.TransportError):
+    except OSError, httpx.TransportError:
         raise InputError(f"the server is not running here: start `jamwatch service server {server.path}`") from None
     with client, run_folder(scenario, out, console, resume=RunFolder(out).scenario.exists(), deployed=True) as run:
         try:

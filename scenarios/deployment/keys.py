@@ -53,7 +53,7 @@ def _new_key(path: Path, form: PrivateFormat) -> ec.EllipticCurvePrivateKey:
 def _load_key(path: Path) -> ec.EllipticCurvePrivateKey:
     try:
         key = serialization.load_pem_private_key(path.read_bytes(), password=None)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(f"{path} is missing or damaged: restore it, or deploy afresh to another --out") from None
     assert isinstance(key, ec.EllipticCurvePrivateKey)
     return key

@@ -54,7 +54,7 @@ class Collector:
         try:
             files = [file for file in self.admitted.glob("*.pub") if file.stem == station]
             key = load_ssh_public_key(files[0].read_bytes()) if files else None
-        except (OSError, ValueError, UnsupportedAlgorithm):
+        except OSError, ValueError, UnsupportedAlgorithm:
             return None
         return key if isinstance(key, ec.EllipticCurvePublicKey) else None
 

@@ -26,7 +26,7 @@ class Columns:
     changed: int = 0
     store: str = ""
 
-    def following(self, db: sqlite3.Connection) -> "Columns":
+    def following(self, db: sqlite3.Connection) -> Columns:
         """These with what has changed in the store, or new ones if it is another. Call it within a transaction."""
         store, changed = db.execute("SELECT name FROM store").fetchone()[0], last_change(db)
         own = self if store == self.store and changed >= self.changed else Columns(store=store)

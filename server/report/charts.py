@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from math import ceil, floor, log10
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from common.metrics import JNR_STEP_DB, Score
 from server.report.scores import ALWAYS_NONE, MEANINGS, OURS, per_thousand
 
-T = TypeVar("T")
 LEFT, RIGHT, TOP, BOTTOM = 36, 250, 26, 136  # of the plotting area, in a picture of 260 by 172
 MOST_TICKS, MOST_DOTS = 5, 25
 MEASURES: dict[str, tuple[Callable[[Score], float | None], int]] = {
@@ -52,7 +51,7 @@ def charts(curves: Mapping[str, Mapping[int, Score]], finals: Mapping[str, Score
     return [chart for chart in found if chart]
 
 
-def spaced(items: Sequence[T], most: int) -> Sequence[T]:
+def spaced[T](items: Sequence[T], most: int) -> Sequence[T]:
     """At even steps, and ending with the last."""
     return items[:: -ceil(len(items) / most) or 1][::-1]
 

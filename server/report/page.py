@@ -87,7 +87,7 @@ def _pictures(home: StationHome) -> tuple[list[gallery.Specimen], str | None]:
     """Its specimens, or else the one picture that 0.2.0 drew. A deployed station keeps them to itself."""
     try:
         return gallery.Gallery.model_validate_json(home.gallery.read_bytes()).specimens, None
-    except (OSError, ValidationError):
+    except OSError, ValidationError:
         return [], b64encode(home.examples.read_bytes()).decode() if home.examples.exists() else None
 
 

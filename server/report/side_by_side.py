@@ -116,7 +116,7 @@ class SideBySide:
         headings, *rows = self.lines()
         return markdown(headings, rows, names=len(self.keys)) + "".join(f"\n{each}\n" for each in self.remarks())
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         from matplotlib.figure import Figure
         from matplotlib.ticker import MaxNLocator
 

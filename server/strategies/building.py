@@ -23,7 +23,6 @@ Private = (
 ClipsAtStations = (
     flower.DifferentialPrivacyClientSideFixedClipping | flower.DifferentialPrivacyClientSideAdaptiveClipping
 )
-Adaptive = flower.DifferentialPrivacyServerSideAdaptiveClipping | flower.DifferentialPrivacyClientSideAdaptiveClipping
 ServerOptimizer = flower.FedAvgM | flower.FedAdam | flower.FedYogi | flower.FedAdagrad
 
 
@@ -36,8 +35,6 @@ def build_strategy(scenario: Scenario, stations: int) -> Strategy:
         reason = str(error)
     if reason:
         raise InputError(f"strategy {short(scenario.strategy.name)}: {reason}")
-    if isinstance(strategy, Adaptive):  # Flower 1.42 lowers the norm when too many are clipped, and so on towards 0.
-        strategy.clip_norm_lr = -strategy.clip_norm_lr
     return strategy
 
 

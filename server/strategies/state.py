@@ -35,7 +35,7 @@ class StrategyStates:
         try:
             with safe_open(self._path(round_), "numpy") as file:
                 metadata, arrays = file.metadata(), [file.get_tensor(str(n)) for n in range(len(file.keys()))]
-        except (FileNotFoundError, SafetensorError):
+        except FileNotFoundError, SafetensorError:
             log.warning("%s is missing or damaged, so the strategy starts afresh", self._path(round_))
             return
         if metadata["purpose"] == self.purpose:

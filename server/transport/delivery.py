@@ -1,12 +1,14 @@
 """One task's way to a node and its reply's way back, over a link that may lose either.
 
-Flower hands a message over once. After a lost poll or a TLS error the node drops it, stays online, and tells nobody.
+After a TLS error in a download or an upload, a Flower node drops the message, stays online, and tells nobody.
 But a node works through its messages in order: if it answers a probe that was sent after a task, and has not answered
 the task, then the task or its reply is lost. The task is sent again under the same ticket, by which the station finds
 the reply that it has kept.
 """
 
 import logging
+import math
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import suppress
@@ -18,7 +20,6 @@ from flwr.app import Message, MessageType, RecordDict
 from flwr.serverapp import Grid
 
 from common.parallel import in_background
-from common.protocol.flower_internals import LOST_IN_TRANSIT
 from common.protocol.messages import Payload, Receipt, Request
 from common.protocol.records import pack, unpack
 
@@ -83,20 +84,19 @@ class Delivery:
 
     def _probe(self) -> Message | None:
         sent = self._push(RecordDict(), MessageType.QUERY, PROBE_S)
-        answer = in_background(lambda: self._answer(sent))
+        answer = in_background(lambda: self._answer(sent, PROBE_S))
         return answer.result() if wait([answer], PROBE_S).done else None
 
     def _push(self, content: RecordDict, kind: str, ttl_s: float) -> list[str]:
         return list(self.grid.push_messages([Message(content, self.node_id, kind, ttl=ttl_s, group_id=self.ticket)]))
 
-    def _answer(self, sent: list[str]) -> Message | None:
-        """None if Flower gives the message up, or the delivery ends first."""
-        while True:
-            for message in self.grid.pull_messages(sent):
-                if message.metadata.reply_to_message_id in sent:
-                    return None if message.has_error() and message.error.code in LOST_IN_TRANSIT else message
-            if self.ended.wait(self.poll_s()):
+    def _answer(self, sent: list[str], limit_s: float = math.inf) -> Message | None:
+        """None if the time or the delivery ends first. Flower does not say when a message has expired."""
+        deadline = time.monotonic() + limit_s
+        while not (answers := list(self.grid.pull_messages(sent))):
+            if self.ended.wait(self.poll_s()) or time.monotonic() > deadline:
                 return None
+        return answers[0]
 
     def _in_background(self, work: Callable[[], None]) -> Future[None]:
         """The first result or exception of any thread settles the delivery."""

@@ -24,7 +24,7 @@ class ModelVersion:
     def digest(self) -> str:
         return digest(self.model)
 
-    def after(self, changes: Payload, card: ModelCard) -> "ModelVersion":
+    def after(self, changes: Payload, card: ModelCard) -> ModelVersion:
         return ModelVersion(changed(self.model, changes, card), self.digest, changes)
 
 

@@ -39,7 +39,7 @@ class RateLimit:
 class Sender:
     """What gathers during an outage, or while the rate limit holds, goes as one message."""
 
-    def __init__(self, address: "Address", delivered: int) -> None:
+    def __init__(self, address: Address, delivered: int) -> None:
         self.address, self.delivered = address, delivered  # the id of the last alert that has arrived
         self.waiting: deque[Alert] = deque(maxlen=MOST_WAITING)
         self.limit = RateLimit(PROGRAM_S if address.for_programs else PERSON_S)

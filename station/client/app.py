@@ -14,6 +14,7 @@ from station.client.kept_reply import KeptReply
 
 log = logging.getLogger(__name__)
 app = ClientApp()
+MOST_TRIES = 2  # To the server, a process that has died looks like a lost task, which it sends again.
 
 
 @app.train()
@@ -46,6 +47,8 @@ def _kept_reply(message: Message, context: Context) -> KeptReply | None:
 def _serve_once(task: Task, payload: Payload, context: Context, kept: KeptReply | None) -> tuple[Reply, Payload]:
     if kept and kept.exists():
         return kept.load()
+    if kept and kept.begin() > MOST_TRIES:
+        return Reply(failure=f"its process died {MOST_TRIES} times at this task, perhaps for lack of memory"), []
     answer = _serve(task, payload, context)
     if kept:
         kept.save(*answer)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
-from common.files import replacing
+from common.files import replacing, write_text
 from common.protocol.messages import Payload, Reply
 
 
@@ -23,7 +23,7 @@ class KeptReply:
         try:
             with ZipFile(self.path) as file:
                 return file.comment == self.ticket.encode() and file.testzip() is None
-        except (OSError, BadZipFile):
+        except OSError, BadZipFile:
             return False
 
     def load(self) -> tuple[Reply, Payload]:
@@ -37,3 +37,10 @@ class KeptReply:
             file.writestr("reply.json", reply.model_dump_json())
             for member, data in enumerate(payload):
                 file.writestr(f"member-{member}", data)
+
+    def begin(self) -> int:
+        """Note that work on the task begins, and say how often it has now begun."""
+        path = self.state / "begun"
+        tickets = [*path.read_text().split(), self.ticket] if path.exists() else [self.ticket]
+        write_text(path, f"{self.ticket}\n" * (count := tickets.count(self.ticket)))
+        return count

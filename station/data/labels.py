@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 from math import inf
 from pathlib import Path
-from typing import TypeVar
 
 from common.classes import INTERFERENCE, UNKNOWN, suggestion
 from common.errors import InputError
@@ -17,7 +16,6 @@ from station.data.stacks import IndexColumns
 from station.data.table import INDEX, Row, read_table
 from station.recordings import Recording, Snapshot, StationSettings
 
-T = TypeVar("T")
 SPLITS = ("train", "test")
 
 
@@ -137,7 +135,7 @@ def _row_span(
         return None, [ValueError("more values than columns: put quotation marks around any value with a comma in it")]
     faults = []
 
-    def checked(parse: Callable[..., T], *arguments: object) -> T | None:
+    def checked[T](parse: Callable[..., T], *arguments: object) -> T | None:
         try:
             return parse(*arguments)
         except ValueError as fault:
@@ -181,7 +179,9 @@ def by_recording(spans: Iterable[Span]) -> defaultdict[Recording, list[Span]]:
     return grouped
 
 
-def paint(count: int, spans: Sequence[Span], value: Callable[[Span], T | None], problems: list[str]) -> list[T | None]:
+def paint[T](
+    count: int, spans: Sequence[Span], value: Callable[[Span], T | None], problems: list[str]
+) -> list[T | None]:
     """The `value` of each of a recording's `count` snapshots. Spans that disagree go to `problems`.
 
     One sweep in order of start writes each snapshot once, however much the spans overlap.

@@ -92,7 +92,7 @@ class Profile:
     def has_own_dc(self) -> bool:
         return abs(self.dc) < self.amplitude * 10 ** (OWN_DC_DB / 20)
 
-    def with_shape(self, shape_db: np.ndarray) -> "Profile":
+    def with_shape(self, shape_db: np.ndarray) -> Profile:
         values = self.values.copy()
         values[SHAPE], values[STRUCTURE] = shape_db.ravel(), 0
         return Profile(values, self.spread_db)
@@ -108,17 +108,17 @@ class Profile:
         unlike = np.ptp(difference_db, axis=1) > GAIN_DB / 2 + 3 * ALIKE_SPREADS * self.spread_db[FOLD]
         return unlike | (each[:, LEVEL] > self.level_db + GAIN_DB / 2)
 
-    def has_shape_of(self, other: "Profile") -> bool:
+    def has_shape_of(self, other: Profile) -> bool:
         difference_db = self.shape_db - other.shape_db
         difference_db = np.abs(difference_db - difference_db.mean(axis=1, keepdims=True)).max(axis=1)
         alike = difference_db < ALIKE_DB + ALIKE_SPREADS * np.maximum(self.spread_db, other.spread_db)
         return bool(alike[FOLD] and alike[WHOLE]) and abs(self.values[STRUCTURE] - other.values[STRUCTURE]) < 1
 
-    def is_like(self, other: "Profile") -> bool:
+    def is_like(self, other: Profile) -> bool:
         same_level = abs(self.level_db - other.level_db) < GAIN_DB
         return same_level and self.has_shape_of(other) and not other.has_tone(self.values[None])[0]
 
-    def could_be(self, floor: "Profile") -> bool:
+    def could_be(self, floor: Profile) -> bool:
         """Whether another cable, filter or spur could make this of `floor`: it is steady, and adds less power."""
         passband = floor.shape_db[FOLD] > np.quantile(floor.shape_db[FOLD], 0.75) - GAIN_DB
         gain_db = np.median((self.shape_db - floor.shape_db)[FOLD, passband])
@@ -126,7 +126,7 @@ class Profile:
         plain = self.has_own_dc and not self.values[STRUCTURE] and abs(self.level_db - floor.level_db) < GAIN_DB
         return plain and added.sum() < own.sum()
 
-    def is_quieter_than(self, floor: "Profile") -> bool:
+    def is_quieter_than(self, floor: Profile) -> bool:
         """Whether `floor` could be this with a jammer on top."""
         rise_db = self.level_db - floor.level_db
         flatter_db = spectra(floor.shape_db[FOLD]) - floor.shape_db[FOLD].mean()

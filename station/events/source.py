@@ -19,7 +19,7 @@ class Source:
     first_s: float = 0  # where it lies in a longer stream
 
     @classmethod
-    def of(cls, recording: Recording, name: object) -> "Source":
+    def of(cls, recording: Recording, name: object) -> Source:
         named_utc_s = began_utc_s(recording)
         return cls(recording, unicode_name(name), named_utc_s, None if named_utc_s is None else "name")
 

@@ -50,11 +50,11 @@ class Sighting:
     def time_s(self) -> float:
         return self.start_s if self.utc_s is None else self.utc_s
 
-    def since(self, earlier: "Sighting") -> float:
+    def since(self, earlier: Sighting) -> float:
         """The seconds between the two."""
         return round(self.time_s - earlier.time_s - earlier.duration_s, 6)
 
-    def follows(self, earlier: "Sighting", gap_s: float) -> bool:
+    def follows(self, earlier: Sighting, gap_s: float) -> bool:
         """Without a clock, nothing is known about the time between two files or captures."""
         if self.utc_s is None or earlier.utc_s is None:
             same = (self.file, self.capture, self.utc_s) == (earlier.file, earlier.capture, earlier.utc_s)
@@ -79,7 +79,7 @@ class Streak:
     def of(cls, one: Sighting) -> Self:
         return cls(one, one, 1, one.strength, {one.label: one.strength * one.confidence}, [one])
 
-    def absorb(self, later: "Streak") -> Self:
+    def absorb(self, later: Streak) -> Self:
         self.last, self.count, self.weight = later.last, self.count + later.count, self.weight + later.weight
         for label, vote in later.votes.items():
             self.votes[label] = self.votes.get(label, 0) + vote

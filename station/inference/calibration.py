@@ -35,5 +35,5 @@ class Calibration(BaseModel, frozen=True):
     def load(cls, path: Path) -> Self:
         try:
             return cls.model_validate_json(path.read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             raise InputError(f"{path} is missing or damaged: finish the run with --resume") from None

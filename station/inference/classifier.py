@@ -75,7 +75,7 @@ class Classifier:
         answers = self.ensemble.probabilities(inputs, np.arange(len(inputs.receiver)))
         chosen = decide(answers, self.calibration.threshold)
         figures = np.array([answers[np.arange(len(chosen)), chosen], interference(answers)], float).round(6)
-        return list(map(Decision, np.take(self.card.answers, chosen).tolist(), *figures.tolist()))
+        return list(map(Decision, np.take(self.card.answers, chosen).tolist(), *figures.tolist(), strict=True))
 
     def opinions(self, inputs: Inputs) -> Opinions:
         """What every member says, for choosing and showing the snapshots to label."""

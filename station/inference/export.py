@@ -27,7 +27,7 @@ class Value:
     graph: Graph
     name: str
 
-    def apply(self, operator: str, *others: Any, **attributes: Any) -> "Value":
+    def apply(self, operator: str, *others: Any, **attributes: Any) -> Value:
         inputs = (each.name if isinstance(each, Value) else np.asarray(each) for each in (self, *others))
         return Value(self.graph, self.graph.add(operator, *inputs, **attributes))
 
@@ -38,13 +38,13 @@ class Value:
     )
     __lt__, argmax = partialmethod(apply, "Less"), partialmethod(apply, "ArgMax")
 
-    def __getitem__(self, index: tuple[slice, slice]) -> "Value":
+    def __getitem__(self, index: tuple[slice, slice]) -> Value:
         return self.apply("Slice", [index[1].start or 0], [index[1].stop or sys.maxsize], [1])
 
-    def max(self, axis: int, keepdims: bool) -> "Value":
+    def max(self, axis: int, keepdims: bool) -> Value:
         return self.apply("ReduceMax", [axis], keepdims=int(keepdims))
 
-    def where(self, chosen: Any, otherwise: Any) -> "Value":
+    def where(self, chosen: Any, otherwise: Any) -> Value:
         return self.apply("Where", chosen, otherwise)
 
 

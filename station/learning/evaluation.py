@@ -56,7 +56,7 @@ def as_lines(found: Sequence[Evaluation]) -> Iterator[str]:
         rows.append([heading, *(str(each.alarms[kind][0]) for each in found)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for heading, *cells in rows:
-        yield "  ".join([heading.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+        yield "  ".join([heading.ljust(widths[0]), *map(str.rjust, cells, widths[1:], strict=True)])
     for each in found[1:]:
         verdict = f"clearly worse than {found[0].run}: {each.objection}" if each.objection else "not clearly worse"
         yield f"{each.run} is {verdict}"

@@ -27,7 +27,7 @@ FAREWELL_S = 5.0  # A monitor that stops gives its last alerts this long.
 class Outlets:
     """Who is told. By default, nobody."""
 
-    addresses: Sequence["Address"] = ()
+    addresses: Sequence[Address] = ()
     on_alert: Callable[[Alert], None] | None = None
     metrics_port: int | None = None
 
@@ -42,7 +42,7 @@ class Alerting:
     unsaved: list[Alert] = field(default_factory=list)
 
     @classmethod
-    def resume(cls, database: Database, station: str | None, outlets: Outlets) -> "Alerting":
+    def resume(cls, database: Database, station: str | None, outlets: Outlets) -> Alerting:
         """An address gets what it had missed when the monitor stopped. A new one gets only what is new."""
         last, delivered = database.last_alert(), database.delivered()
         senders = [Sender(address, delivered.get(address.key, last)) for address in outlets.addresses]

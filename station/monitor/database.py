@@ -86,7 +86,7 @@ def has_database(folder: Path) -> bool:
 
 
 @contextmanager
-def open_database(folder: Path, create: bool = False, upgrade: bool = False) -> Iterator["Database"]:
+def open_database(folder: Path, create: bool = False, upgrade: bool = False) -> Iterator[Database]:
     """The monitor opens with `create`. Events and evidence can be read in any version, with no `upgrade`."""
     path = folder / HOME / DATABASE_FILE
     if not (create or path.exists()):

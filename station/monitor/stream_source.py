@@ -50,7 +50,7 @@ class Block(IqRecording):
     data: np.ndarray  # its bytes
 
     @classmethod
-    def of(cls, capture: Capture, data: np.ndarray) -> "Block":
+    def of(cls, capture: Capture, data: np.ndarray) -> Block:
         stream = capture.stream
         return cls(
             path=Path(NAME),

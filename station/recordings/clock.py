@@ -27,7 +27,7 @@ def plausible_utc(utc_s: float) -> float | None:
 def utc_from_calendar(year: int, month: int, day: int, hour: int, minute: int, seconds: float) -> float | None:
     try:
         began_s = datetime(year, month, day, hour, minute, tzinfo=UTC).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return plausible_utc(began_s + seconds) if -1 <= seconds < 62 else None
 

@@ -69,7 +69,7 @@ class Facts(Strict):
             raise ValueError(f"unknown format '{name}': {suggestion(meant, formats)}")
         return name
 
-    def over(self, weaker: "Facts") -> "Facts":
+    def over(self, weaker: Facts) -> Facts:
         """These facts, and those of `weaker` where these are silent."""
         stated = {key: getattr(self, key) for key in self.model_fields_set & Facts.model_fields.keys()}
         return weaker.model_copy(update={key: value for key, value in stated.items() if value is not None})

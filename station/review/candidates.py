@@ -128,7 +128,7 @@ class Candidates:
         try:
             recording = self.folder.recordings[place[0]]
             return Clip.of(recording, recording.snapshots[place[1]])
-        except (LookupError, InputError):
+        except LookupError, InputError:
             return None
 
 

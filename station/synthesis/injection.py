@@ -43,7 +43,7 @@ def inject(
     if label != NONE:
         added += at_power(ideal_jammer(label, count, rng), from_db(jnr_db))
     if label not in (NONE, UNKNOWN) and rng.random() < SECOND_SHARE:
-        second = ideal_jammer(rng.choice([name for name in SECONDS if name != label]), count, rng)
+        second = ideal_jammer(str(rng.choice([name for name in SECONDS if name != label])), count, rng)
         added += at_power(second, from_db(jnr_db + rng.uniform(*SECOND_DB)))
     gain = gain_steps(background.shape[-1], rng) if harmless and rng.random() < 0.4 else np.float32(1)
 

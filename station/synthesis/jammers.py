@@ -55,7 +55,7 @@ def _sweep_size(count: int, rng: Rng) -> tuple[float, float]:
 
 def _ramp(rng: Rng) -> Callable[[np.ndarray], np.ndarray]:
     """From the phase of a period to -0.5 ... 0.5: a sawtooth, perhaps bent or with a rest, a triangle or a sine."""
-    shape = rng.choice(["sawtooth", "bent", "triangle", "sine"], p=[0.4, 0.22, 0.18, 0.2])
+    shape = str(rng.choice(["sawtooth", "bent", "triangle", "sine"], p=[0.4, 0.22, 0.18, 0.2]))
     if shape == "sine":
         return lambda phase: np.cos(2 * np.pi * phase.astype(np.float32)).astype(float) / 2
     back = {"sawtooth": 1e-6, "bent": rng.uniform(1e-6, 0.25), "triangle": 0.5}[shape]

@@ -1,7 +1,5 @@
 """`jamwatch bench`. Each benchmark prints a Markdown table, keeps its runs and plots in --out, and resumes."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 

@@ -64,5 +64,5 @@ def network(
 def _zone(name: str | None) -> tzinfo:
     try:
         return ZoneInfo(name) if name else UTC
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise InputError(f"--timezone {name}: no such zone on this machine: give one such as Europe/Berlin") from None

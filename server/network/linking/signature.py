@@ -40,7 +40,7 @@ class Signature(NamedTuple):
         return cls(event.label, log_period, center_hz - half_hz, center_hz + half_hz, *cut)
 
     @classmethod
-    def typical(cls, several: Sequence["Signature"]) -> Self:
+    def typical(cls, several: Sequence[Signature]) -> Self:
         """The commonest class and the median of all else. An edge that was seen outweighs those that were cut."""
         label = Counter(each.label for each in several).most_common(1)[0][0]
         periods = [each.log_period for each in several if not isnan(each.log_period)]

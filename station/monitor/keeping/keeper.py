@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from math import inf
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -196,10 +195,7 @@ class Keeper:
             self.complaint = complaint
 
 
-Timed = TypeVar("Timed", Pick, TimedClip)
-
-
-def thinned(snapshots: Sequence[Timed], most: int) -> list[Timed]:
+def thinned[Timed: (Pick, TimedClip)](snapshots: Sequence[Timed], most: int) -> list[Timed]:
     """In order of time, and as evenly spread over it as they allow."""
     ordered = sorted(snapshots, key=lambda each: each.utc_s)
     if len(ordered) <= most:

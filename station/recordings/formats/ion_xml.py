@@ -37,10 +37,10 @@ class Node:
         """Of a <file>. Its samples are looked for beside the metadata, wherever they once lay."""
         return self.text("url").replace("\\", "/").rpartition("/")[2]
 
-    def all(self, tag: str) -> list["Node"]:
+    def all(self, tag: str) -> list[Node]:
         return [Node(self.path, self.root, self._defined(each)) for each in self.element.findall(tag)]
 
-    def one(self, tag: str) -> "Node":
+    def one(self, tag: str) -> Node:
         if len(found := self.all(tag)) != 1:
             raise self.refusal(f"a <{self.element.tag}> with {len(found)} of <{tag}> is not read: it needs one")
         return found[0]
@@ -64,7 +64,7 @@ class Node:
             return None
         try:
             hz = float(self.text(tag)) * _UNITS_HZ[element.get("format", "Hz").lower()]
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             hz = float("nan")
         if not isfinite(hz) or abs(hz) > MAX_HZ:
             raise self.refusal(f"<{tag}> must be a number of Hz, kHz, MHz or GHz, below 1 THz")

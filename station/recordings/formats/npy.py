@@ -148,7 +148,7 @@ def _read_header(path: Path) -> _Array:
     try:
         read = npy.read_array_header_1_0 if npy.read_magic(start) == (1, 0) else npy.read_array_header_2_0
         shape, by_column, dtype = read(start)
-    except (ValueError, TypeError, SyntaxError, TokenError):
+    except ValueError, TypeError, SyntaxError, TokenError:
         raise InputError(f"{path}: cut, pickled or not a .npy file: save a plain array with numpy.save") from None
     if dtype.hasobject:
         raise InputError(f"{path}: holds pickled objects, which are never loaded: save a plain array of numbers")

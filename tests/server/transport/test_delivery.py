@@ -3,13 +3,11 @@
 from collections import deque
 from pathlib import Path
 from queue import SimpleQueue
-from threading import Event
+from threading import Event, active_count
 from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
-from flwr.app import Error, Message
-from flwr.common.constant import ErrorCode
 from flwr.proto.node_pb2 import NodeInfo
 from flwr.supercore.task_identity import TaskIdentity
 
@@ -74,15 +72,12 @@ class Link:
         fault = self.faults.popleft() if self.faults else None
         if fault == "task lost":
             return None
+        if fault == "process dies":
+            KeptReply(Path(self.context.node_config["state"]), message.metadata.group_id).begin()
+            return None
         reply = app.app(message, self.context)
         self.online = fault != "outage"
-        return {
-            None: reply,
-            "reply lost": None,
-            "upload stalled": STALLED,
-            "upload expired": Message(Error(ErrorCode.MESSAGE_UNAVAILABLE), reply_to=message),
-            "outage": Message(Error(ErrorCode.NODE_UNAVAILABLE), reply_to=message),
-        }[fault]
+        return {None: reply, "reply lost": None, "upload stalled": STALLED, "outage": None}[fault]
 
 
 @pytest.fixture
@@ -108,7 +103,7 @@ def ask(exchange, time_limit_s=30):
     return reply, payload
 
 
-@pytest.mark.parametrize("fault", ["task lost", "reply lost", "upload stalled", "upload expired"])
+@pytest.mark.parametrize("fault", ["task lost", "reply lost", "upload stalled"])
 @pytest.mark.parametrize("lost_probes", [0, 2])
 def test_what_the_link_loses_is_sent_again_and_the_work_is_done_once(link, fault, lost_probes):
     link.faults.extend([fault, fault])
@@ -116,6 +111,25 @@ def test_what_the_link_loses_is_sent_again_and_the_work_is_done_once(link, fault
     assert ask(grid.GridExchange(link, True)) == DONE
     assert link.worked_on == [MODEL]
     assert link.payloads[:3] == ([MODEL] * 3 if fault == "task lost" else [MODEL, [], []])
+
+
+@pytest.mark.parametrize("deaths", [1, 2])
+def test_a_task_that_kills_its_process_is_tried_twice(link, deaths):
+    link.faults.extend(["process dies"] * deaths)
+    exchange = grid.GridExchange(link, True)
+    reply, _ = ask(exchange)
+    assert reply == DONE[0] if deaths == 1 else "its process died 2 times" in reply.failure
+    assert ask(exchange) == DONE
+
+
+def test_nobody_goes_on_waiting_for_a_probe_that_has_expired(link):
+    link.faults.append("task lost")
+    link.lost_probes, threads = 1000, active_count()
+    answer = in_background(lambda: ask(grid.GridExchange(link, True)))
+    wait_until(lambda: link.lost_probes < 985, 30)
+    assert active_count() < threads + 10
+    link.lost_probes = 0
+    assert answer.result(30) == DONE
 
 
 def test_an_outage_costs_no_finished_work(link):

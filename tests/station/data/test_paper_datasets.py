@@ -13,7 +13,7 @@ def write_list(folder, name, numbers, line="{} {}\n", first=0):
     files = [f"data/{first + i:06}.npy" for i in range(len(numbers))]
     for file in files:
         np.save(folder / file, np.random.default_rng(0).normal(-100, 5, (512, 5)))
-    (folder / name).write_text("".join(map(line.format, files, numbers)))
+    (folder / name).write_text("".join(map(line.format, files, numbers, strict=True)))
 
 
 def highway(folder, classes):
