@@ -65,11 +65,8 @@ def suspended(logs: Mapping[str, StationLog], replies: Mapping[str, Reply], roun
     for name, reply in replies.items():
         if not (suspension := logs[name].suspension) or reply.failure:
             continue
-        if (
-            0 < round_ - suspension.round <= SUSPENDED_ROUNDS
-            and reply.holdings
-            and reply.holdings.labels == suspension.labels
-        ):
+        unchanged = reply.holdings and reply.holdings.labels == suspension.labels
+        if 0 < round_ - suspension.round <= SUSPENDED_ROUNDS and unchanged and reply.disputed >= FEWEST_DISPUTED:
             reasons[name] = SUSPENDED.format(suspension.round)
         else:
             logs[name].suspension = None

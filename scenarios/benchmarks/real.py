@@ -6,13 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
+from common.classes import NONE
 from common.metrics import Score
+from common.model.file import load_model
+from common.run_folder import RunFolder
 from common.seeds import generator
-from scenarios.benchmarks.bench import Bench, spread
+from common.settings.scenario import StationSpec
+from scenarios.benchmarks.bench import Bench, Settings, spread
 from scenarios.benchmarks.trial import Rows, baseline_score, final_score, read_rows
+from station.data.dataset import open_dataset
 from station.data.table import write_table
 from station.events.detection import answers
 from station.inference.classifier import Classifier
+from station.inference.decision import interference
+from station.inference.ensemble import Ensemble
 from station.recordings import Facts, open_recording
 
 IQ_FILES = {
@@ -24,6 +31,7 @@ IQ_FILES = {
 STATIONS = 3
 LABELS_PER_CLASS = 5
 TEST_SHARE = 0.3
+RECALL = 0.9
 
 
 def real_iq(bench: Bench, recordings: Path, run: Path) -> str:
@@ -43,21 +51,36 @@ def waterfalls(bench: Bench, folder: Path, seeds: Sequence[int]) -> str:
     scores: dict[str, list[Score]] = {"always-none": [], "labels-only": [], "tuned, federated": []}
     if not (baselines := bench.overrides.get("baselines", True)):
         del scores["labels-only"]
+    at_recall: list[float] = []
     for seed in seeds:
         stations = _deal(folder, bench.out / f"split-{seed}" / "stations", seed)
         metrics = bench.run(f"split-{seed}/run", stations, {"seed": seed, "baselines": baselines})
         for name, found in scores.items():
             found.append(final_score(metrics) if name.startswith("tuned") else baseline_score(metrics, name))
+        at_recall.append(_false_alarms_at_recall(bench, f"split-{seed}/run", stations, seed))
     rows = [
         [
             name,
             spread([1 - score.errors / score.snapshots for score in found], scale=100),
             spread([score.recall for score in found], scale=100),
             spread([score.false_alarm_rate for score in found], scale=100),
+            spread(at_recall, scale=100) if name.startswith("tuned") else "",
         ]
         for name, found in scores.items()
     ]
-    return bench.publish("waterfalls", ["", "Right, %", "Recall, %", "False alarms, %"], rows)
+    headings = ["", "Right, %", "Recall, %", "False alarms, %", f"The same at {RECALL:.0%} recall"]
+    return bench.publish("waterfalls", headings, rows)
+
+
+def _false_alarms_at_recall(bench: Bench, place: str, stations: Sequence[Settings], seed: int) -> float:
+    """One point of the ROC curve of all stations' test snapshots. No station uses its threshold."""
+    ensemble, clean, jammed = Ensemble(load_model(RunFolder(bench.out / place).model)), list[float](), list[float]()
+    for station in stations:
+        dataset = open_dataset(StationSpec(**station), seed, bench.out / "cache")
+        said = interference(ensemble.probabilities(dataset.inputs, dataset.test))
+        for row, probability in zip(dataset.test, said, strict=True):
+            (clean if dataset.entry(row).label == NONE else jammed).append(probability)
+    return float(np.mean(np.array(clean) >= np.quantile(jammed, 1 - RECALL, method="lower")))
 
 
 def _deal(source: Path, parent: Path, seed: int) -> list[dict[str, object]]:

@@ -43,6 +43,10 @@ class Timeline:
     passes: list[Pass] = field(default_factory=list)
     ordered: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # the rows that were searched, by time
 
+    @property
+    def in_passes(self) -> np.ndarray:
+        return np.concatenate([self.ordered[:0], *(each.during for each in self.passes)])
+
 
 def find_passes(dataset: Dataset) -> Timeline:
     """Test snapshots play no part."""

@@ -19,7 +19,7 @@ from common.errors import InputError
 from common.files import unicode_name, write_text
 from station.data.dataset import Dataset
 from station.data.folder import Entry
-from station.data.passes import find_passes
+from station.data.passes import Timeline, find_passes
 from station.inference.decision import interference
 from station.inference.ensemble import Ensemble
 from station.recordings.timing import began_utc_s
@@ -31,6 +31,7 @@ ALIKE = 0.65  # the distance between two spectra over the floor, as a share of t
 FEWEST_OCCASIONS = 4  # So many labels that say the same are no slip.
 CARELESS_OCCASIONS, CARELESS_SHARE = 3, 0.1  # With so many slips, no `none` label at which it alarms is believed.
 OCCASION_S = 30  # A car is heard on three at most.
+LINGERING_OCCASIONS, MOST_COMPARED = 8, 2000  # among the snapshots between passes, labelled or not
 
 
 class Labelled(NamedTuple):
@@ -74,12 +75,13 @@ def contradictions(ensemble: Ensemble, dataset: Dataset, rows: np.ndarray, holdi
         confirmed = np.array([each in vouched for each in stated])
         occasions = _occasions([dataset.entry(row) for row in rows], clean & (jammed <= PLAINLY_CLEAN))
         waiting = silent & ~confirmed & (len(set(occasions[silent])) < FEWEST_OCCASIONS)
-        for each in find_passes(dataset).passes if waiting.any() else ():  # A pass vouches for its faint ends.
-            waiting &= ~np.isin(rows, each.during)
+        timeline = find_passes(dataset)
+        waiting &= ~np.isin(rows, timeline.in_passes)  # A pass vouches for its faint ends.
         if alarming.any():
-            alike = _alike(dataset, rows, doubted := clean & (jammed > PLAINLY_CLEAN)) & clean
+            doubted = clean & (jammed > PLAINLY_CLEAN)
+            alike = _alike(dataset, rows[doubted], rows) & clean
             unvouched, rare = np.zeros((2, len(rows)), bool)
-            unvouched[doubted] = ~alike[:, confirmed].any(axis=1)
+            unvouched[doubted] = ~alike[:, confirmed].any(axis=1) & ~_lingering(dataset, rows[doubted], timeline)
             rare[doubted] = [len(set(occasions[each])) < FEWEST_OCCASIONS for each in alike]
             slips = occasions[alarming & rare & unvouched]
             careless = len(set(slips)) >= CARELESS_OCCASIONS and len(slips) > CARELESS_SHARE * clean.sum()
@@ -103,12 +105,24 @@ def _labelled(dataset: Dataset, row: int) -> Labelled:
     return Labelled(name, entry.snapshot.index, str(dataset.labels[row]))
 
 
-def _alike(dataset: Dataset, rows: np.ndarray, asked: np.ndarray) -> np.ndarray:
-    """(asked, rows): whether two snapshots show the same over their floors."""
-    spectra = dataset.inputs.images(rows)[:, WHOLE].mean(axis=-1)
-    spectra -= np.median(spectra, axis=1, keepdims=True)
-    norms = np.linalg.norm(spectra, axis=1)
-    return cdist(spectra[asked], spectra) <= ALIKE * np.maximum.outer(norms[asked], norms)
+def _lingering(dataset: Dataset, rows: np.ndarray, timeline: Timeline) -> np.ndarray:
+    """Whether each snapshot lies between passes, and shows what the station often hears there.
+
+    An emitter that is on for a minute at a time may have all its labels in one such minute.
+    """
+    between = np.setdiff1d(timeline.ordered, timeline.in_passes)
+    if not (lingering := np.isin(rows, between)).any():
+        return lingering
+    heard = between[:: len(between) // MOST_COMPARED + 1]
+    occasions = _occasions([dataset.entry(row) for row in heard], np.zeros(len(heard), bool))
+    return lingering & [len(set(occasions[each])) >= LINGERING_OCCASIONS for each in _alike(dataset, rows, heard)]
+
+
+def _alike(dataset: Dataset, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(rows, others): whether two snapshots show the same over their floors."""
+    spectra = (dataset.inputs.images(each)[:, WHOLE].mean(axis=-1) for each in (rows, others))
+    own, theirs = (each - np.median(each, axis=1, keepdims=True) for each in spectra)
+    return cdist(own, theirs) <= ALIKE * np.maximum.outer(np.linalg.norm(own, axis=1), np.linalg.norm(theirs, axis=1))
 
 
 def _occasions(entries: list[Entry], quiet: np.ndarray) -> np.ndarray:

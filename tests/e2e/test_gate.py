@@ -76,14 +76,26 @@ def test_a_rejected_round_counts_without_its_source_which_stays_out_until_its_la
     def silent(task, reply, payload):
         return (reply.model_copy(update={"examples": 0}), []) if task.station.name == "c" else (reply, payload)
 
-    def relabelled(task, reply, payload):
-        return reply.model_copy(update={"holdings": reply.holdings.model_copy(update={"labels": {"none": 1}})}), payload
+    def disputing(count, **holdings):
+        def change(task, reply, payload):
+            stated = {"disputed": count, "holdings": reply.holdings.model_copy(update=holdings)}
+            return reply.model_copy(update=stated if task.station.name == "c" else {}), payload
 
-    model, logs = run("run", deafening("c", [1], disputed=5))
+        return change
+
+    model, logs = run("run", meddling(disputing(5), deafening("c", [1])))
     np.testing.assert_array_equal(model.members, run("without", meddling(silent))[0].members)
     assert [entry.refused for entry in logs["c"].rounds] == [LIKELY_SOURCE, SUSPENDED.format(1)]
     assert [(entry.objection, entry.is_used) for entry in logs["a"].rounds] == [("it is deaf", True), (None, True)]
-    assert run("run", meddling(relabelled), resume=True, rounds=3)[1]["c"].at(3).is_used
+    assert run("run", meddling(disputing(5, labels={"none": 1})), resume=True, rounds=3)[1]["c"].at(3).is_used
+
+
+def test_a_source_comes_back_once_the_model_agrees_with_its_labels(run):
+    def agreeing(task, reply, payload):
+        return reply.model_copy(update={"disputed": 0} if task.round > 1 else {}), payload
+
+    _, logs = run("run", meddling(agreeing, deafening("c", [1], disputed=5)))
+    assert [entry.refused for entry in logs["c"].rounds] == [LIKELY_SOURCE, None]
 
 
 def test_a_source_without_disputed_labels_is_found_by_trying_and_misses_one_round(run):

@@ -68,3 +68,4 @@ def test_long_spectrograms_labelled_interference_get_the_whole_method(tmp_path):
     settings = {"width": 0.125, "members": 2, "rounds": 1, "pretraining.steps": 150, "labels_only.steps": 1}
     tuned = waterfalls(Bench(tmp_path / "bench", settings), source, [0]).splitlines()[-1]
     assert float(tuned.split(" | ")[1]) > 90
+    assert float(tuned.strip(" |").split(" | ")[-1]) < 20  # false alarms at 90 % recall

@@ -1,3 +1,4 @@
+from itertools import islice
 from types import SimpleNamespace
 
 import numpy as np
@@ -24,13 +25,13 @@ ENSEMBLE = SimpleNamespace(model=SimpleNamespace(card=CARD), probabilities=hears
 
 @pytest.fixture
 def dataset(folder, record, tmp_path):
-    """A snapshot a second, all labelled `none` but for those in `labels`."""
+    """A snapshot a second, all labelled `none` but for those in `labels`, or only the first so many."""
 
-    def make(pattern, labels=()):
+    def make(pattern, labels=(), labelled=None):
         record("a", pattern)
         (folder / "station.toml").write_text("new_classes = ['comb']\n")
         rows = (f"a.sigmf-meta,{dict(labels).get(n, 'none')},{n / 1000},{(n + 1) / 1000}" for n in range(len(pattern)))
-        (folder / "labels.csv").write_text("\n".join(["file,label,start_s,end_s", *rows]))
+        (folder / "labels.csv").write_text("\n".join(["file,label,start_s,end_s", *islice(rows, labelled)]))
         return open_dataset(StationSpec(name="west", data=folder), 0, tmp_path / "cache")
 
     return make
@@ -53,6 +54,12 @@ def waiting(dataset):
 )
 def test_which_none_labels_wait(dataset, pattern, snapshots):
     assert waiting(dataset(pattern)) == snapshots
+
+
+@pytest.mark.parametrize(("later", "snapshots"), [("+", []), ("-", [2, 3, 4]), (".", [2, 3, 4])])
+def test_labels_from_one_minute_teach_an_emitter_that_is_heard_again_and_again(dataset, later, snapshots):
+    pattern = "..+++" + "." * 25 + (later * 8 + "." * 22) * 8
+    assert waiting(dataset(pattern, labelled=20)) == snapshots
 
 
 def test_a_jammer_label_on_plain_sky_waits_unless_it_is_of_a_new_class_or_one_of_many(dataset):
