@@ -65,9 +65,11 @@ def test_an_address_is_a_host_and_a_port(text):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_child_ends_with_its_parent(how):
     script = (
-        "import signal; from scenarios.processes import child\n"
+        "import signal, time; from scenarios.processes import child\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "with child(['sleep', 60]) as sleeper: print(sleeper.pid, flush=True); signal.pause()"
+        "with child(['sleep', 60]) as sleeper:\n"
+        "    print(sleeper.pid, flush=True)\n"
+        "    while True: time.sleep(0.1)"  # One long wait would miss a signal that comes just before it.
     )
     with child([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as parent:
         sleeper = psutil.Process(int(parent.stdout.readline()))
